@@ -1,0 +1,1 @@
+"""Compare tabletop RPG rules by simulation and exact odds."""

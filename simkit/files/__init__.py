@@ -1,0 +1,1 @@
+"""Ruleset, bestiary and experiment files to checked objects that remember their place."""

@@ -1,0 +1,1 @@
+"""Rules and sides to one graph of whole-number operations."""

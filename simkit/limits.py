@@ -1,0 +1,21 @@
+"""The most that simkit takes on. docs/limits.md lists the same figures."""
+
+FILE_BYTES = 1_000_000
+FORMULA_LENGTH = 10_000
+FORMULA_NESTING = 50
+INHERITANCE_DEPTH = 50  # of `extends` and of `like`
+DICE_IN_A_TERM = 10_000
+DICE_IN_A_POOL = 1_000
+FACES = 1_000_000_000
+EXPLOSIONS = 1_000  # throws of one die before the tail is small enough to drop
+CARDS_IN_A_DECK = 10_000
+MEMBERS_ON_A_SIDE = 1_000
+POINTS = 1_000_000  # variants times sweep points times tuning candidates
+STEPS = 1_000_000
+TRIALS = 10**13
+THREADS = 1_024
+OPERATIONS = 400_000  # in one variant's graph, once members and dice are unrolled
+OUTCOMES = 100_000  # in one figure's distribution
+
+SMALLEST = -(2**63)
+LARGEST = 2**63 - 1

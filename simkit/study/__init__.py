@@ -1,0 +1,1 @@
+"""Variants, sweeps, intervals, claims, pins and tuning."""
