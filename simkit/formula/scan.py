@@ -1,0 +1,129 @@
+"""Cuts a formula into tokens. Spaces matter in a dice term, so the scanner knows when it is in one."""
+
+import re
+from typing import NamedTuple
+
+from simkit import limits
+from simkit.errors import Place, Problem, SimkitError, Span
+from simkit.formula.spelling import DIE, KEYWORDS, plain
+from simkit.formula.syntax import fold
+
+VALUE_ENDS = {"NUMBER", "TEXT", "TRUTH", "NAME", "CLOSE", "CLOSE_LIST"}
+VALUE_ENDS |= {"DIGITS", "NAMED_FACES", "KEEP", "EXPLODE"}
+COMPARISON = r"<=|>=|==|[<>=≤≥]"
+
+_TOKEN = re.compile(
+    rf"""(?P<TEXT>'(?:[^']|'')*+')
+    |(?P<UNKNOWN>\*\*|//|=>|=<|<>|===|!==|\.\.\.+|&&|\|\|)
+    |(?P<DOTS>\.\.)
+    |(?P<NUMBER>[0-9]*\.[0-9]+|[0-9]+)
+    |(?P<NAME>[a-z_][a-z_0-9]*)
+    |(?P<CHANCE>-in-)
+    |(?P<COMPARE>!=|≠|{COMPARISON})
+    |(?P<PLUS>\+)|(?P<MINUS>-)|(?P<TIMES>[*/])|(?P<DOT>\.)|(?P<COMMA>,)
+    |(?P<OPEN>\()|(?P<CLOSE>\))|(?P<OPEN_LIST>\[)|(?P<CLOSE_LIST>\])""",
+    re.VERBOSE,
+)
+_NUMBER = r"(?P<DIGITS>[0-9]+)|(?P<OPEN_NUMBER>\()"
+_MODIFIER = r"(?P<REROLL>r[or])|(?P<KEEP>[kd][hl])|(?P<SUCCESSES>cs)|(?P<EXPLODE>!)"
+_FACES = re.compile(rf"(?P<NAMED_FACES>%|f|00(?![0-9]))|(?P<OPEN_FACES>\[)|{_NUMBER}")
+_TESTED_NUMBER = re.compile(rf"(?P<TEST>{COMPARISON})|{_NUMBER}")
+_FOLLOWS_IN_DICE = {
+    "D": _FACES,
+    "COUNTED_D": _FACES,
+    "REROLL": _TESTED_NUMBER,
+    "SUCCESSES": _TESTED_NUMBER,
+    "TEST": re.compile(_NUMBER),
+    "KEEP": re.compile(f"{_NUMBER}|{_MODIFIER}"),
+    "EXPLODE": re.compile(rf"(?P<OPEN_NUMBER>\()|{_MODIFIER}"),
+    **dict.fromkeys(("DIGITS", "NAMED_FACES", "CLOSE", "CLOSE_LIST"), re.compile(_MODIFIER)),
+}
+_TIMES = re.compile(r"x(?= *[0-9])")
+_KINDS = {word: word.upper() for word in KEYWORDS} | {"true": "TRUTH", "false": "TRUTH", "mod": "TIMES"}
+_SPELLINGS = {"=": "==", "≠": "!=", "≤": "<=", "≥": ">="}
+
+
+class Token(NamedTuple):
+    type: str
+    value: str  # in its standard spelling
+    start: int
+    end: int
+
+    @property
+    def span(self) -> Span:
+        return self.start, self.end
+
+
+class Source:
+    """A formula as typed, beside a `shape` of the same length in lower-case ASCII, which patterns match."""
+
+    def __init__(self, text: str, place: Place) -> None:
+        self.text = text
+        self.place = place
+        self.shape = "".join(
+            each.lower() if each.isascii() else "_" if f"a{each}".isidentifier() else each
+            for each in plain(text)
+        )
+
+    def quote(self, start: int, end: int) -> str:
+        return " ".join(self.text[start:end].split())
+
+    def error(self, span: Span, message: str, help: str = "") -> SimkitError:
+        return SimkitError(Problem(message, help, self.place, self.text, span))
+
+
+def scan(source: Source) -> list[Token]:
+    """Every token, and then an END. What is no part of the language is UNKNOWN."""
+    tokens = [Token("START", "", 0, 0)]
+    brackets: list[Token] = []
+    in_dice = False
+    while tokens[-1].type != "END":
+        token = (in_dice and _dice_token(source, tokens[-1])) or _token(source, tokens[-1])
+        in_dice = token.type in _FOLLOWS_IN_DICE
+        if token.type.startswith("OPEN"):
+            brackets.append(token)
+            if len(brackets) > limits.FORMULA_NESTING:
+                raise too_deep(source, token.span)
+        elif token.type.startswith("CLOSE"):
+            in_dice = bool(brackets) and brackets.pop().type in ("OPEN_NUMBER", "OPEN_FACES")
+        tokens.append(token)
+    return tokens[1:]
+
+
+def too_deep(source: Source, span: Span) -> SimkitError:
+    message = f"this formula nests more than {limits.FORMULA_NESTING} deep"
+    return source.error(span, message, "give a name to one of its inner parts")
+
+
+def _dice_token(source: Source, previous: Token) -> Token | None:
+    found = _FOLLOWS_IN_DICE[previous.type].match(source.shape, previous.end)
+    return _matched(found) if found else None
+
+
+def _matched(found: re.Match[str]) -> Token:
+    return Token(str(found.lastgroup), _SPELLINGS.get(found[0], found[0]), *found.span())
+
+
+def _token(source: Source, previous: Token) -> Token:
+    shape, start = source.shape, previous.end
+    while shape.startswith(" ", start):
+        start += 1
+    if start == len(shape):
+        return Token("END", "", previous.end, previous.end)
+    if DIE.match(shape, start):
+        counted = start == previous.end and previous.type in ("NUMBER", "CLOSE")
+        return Token("COUNTED_D" if counted else "D", "d", start, start + 1)
+    if previous.type in VALUE_ENDS and _TIMES.match(shape, start):
+        return Token("TIMES", "*", start, start + 1)
+    found = _TOKEN.match(shape, start)
+    if not found:
+        return Token("UNKNOWN", shape[start], start, start + 1)
+    token = _matched(found)
+    typed = source.text[start : token.end]
+    if token.type == "TEXT":
+        return token._replace(value=re.sub("['‘’]{2}", "'", typed[1:-1]))
+    if token.type == "NAME":
+        word = fold(typed)
+        known = typed.isidentifier() and word not in ("d", "x")
+        return token._replace(type=_KINDS.get(word, "NAME" if known else "UNKNOWN"), value=word)
+    return token

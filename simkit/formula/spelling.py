@@ -1,0 +1,39 @@
+"""Text as people type and paste it, and the words that cannot be names."""
+
+import re
+import unicodedata
+from functools import cache
+
+from simkit.formula.syntax import fold
+
+OWNERS = ("foe", "party", "monsters", "sides")
+KEYWORDS = ("if", "then", "else", "and", "or", "not", "in", "mod", "given", "true", "false")
+RESERVED = frozenset(
+    (*KEYWORDS, *OWNERS, "members", "place", "is_party", "step", "steps", "timed_out", "d", "x")
+)
+DIE = re.compile(r"d(?=[0-9%(\[]|f(?:(?:ro|rr|kh|kl|dh|dl|cs|x)[0-9]*)*(?!\w))")
+
+_LOOKALIKES = {"-": "−˗➖", "*": "×✕✖∗⋅", "/": "÷∕⁄", "'": "‘’‛′", '"': "“”„″", "≤": "⩽≦", "≥": "⩾≧"}
+_SIGNS = {typeset: sign for sign, lookalikes in _LOOKALIKES.items() for typeset in lookalikes}
+_INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
+
+
+@cache
+def _plain(character: str) -> str:
+    if character.isspace() or character in _INVISIBLE:
+        return " "
+    if unicodedata.category(character) == "Pd":
+        return "-"
+    if unicodedata.decomposition(character).startswith("<wide>"):
+        return unicodedata.normalize("NFKC", character)[0]
+    return _SIGNS.get(character, character)
+
+
+def plain(text: str) -> str:
+    """The text with the keyboard's own signs and spaces, and each character still in its position."""
+    return "".join(map(_plain, text))
+
+
+def is_reserved(name: str) -> bool:
+    key = fold(name)
+    return key in RESERVED or DIE.match(key) is not None
