@@ -1,0 +1,76 @@
+"""A loop as a Markov chain: every state that it can reach, and the moves between them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simkit.exact.plan import Course
+from simkit.exact.steps import Stage, Stepper
+from simkit.exact.weights import Column, weight_bytes
+from simkit.exact.work import CALL, Work
+
+STATE_COST = 600
+MOVE_COST = 120  # the least that each move will cost, to find and then to follow for some steps
+
+
+class Chain(NamedTuple):
+    states: Column  # a row for each, with those in which it starts first
+    live: Column  # the states from which a step is taken
+    ended: Column
+    stages: list[Stage]  # from each live state, to each state
+
+    def bytes_held(self) -> int:
+        return self.states.nbytes + sum(len(s.source) * (16 + weight_bytes(s.total)) for s in self.stages)
+
+
+class _States:
+    """Numbers the states in the order in which they are met."""
+
+    def __init__(self, width: int, work: Work) -> None:
+        self._numbers: dict[bytes, int] = {}
+        self._width = width
+        self._work = work
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def number(self, states: Column) -> Column:
+        numbers = self._numbers
+        size = (len(numbers) + len(states)) * (120 + 8 * self._width)
+        self._work.spend(5 * CALL + STATE_COST * len(states), size)
+        keys = states.view(f"V{8 * self._width}").ravel().tolist()
+        return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+
+    def unseen(self, states: Column) -> Column:
+        known = len(self)
+        numbers, first = np.unique(self.number(states), return_index=True)
+        return states[first[numbers >= known]]
+
+    def rows(self) -> Column:
+        return np.frombuffer(b"".join(self._numbers), np.int64).reshape(-1, self._width)
+
+
+def find_chain(course: Course, starts: bytes, work: Work) -> Chain:
+    """`starts` has the bytes of distinct states, laid out as a Stepper takes them."""
+    work.may_round = True
+    stepper = Stepper(course, work)
+    width, going = len(course.states) + len(course.carried) + 2, course.states.index(course.loop.going)
+    known = _States(width, work)
+    fresh = known.unseen(np.frombuffer(starts, np.int64).reshape(-1, width))
+    for _ in range(course.loop.limit):
+        left_before = len(known)
+        stages, reached = stepper.take(fresh)
+        moves_each = sum(len(stage.source) for stage in stages) / len(fresh)
+        fresh = known.unseen(reached)
+        fresh = fresh[fresh[:, going] != 0]
+        if not len(fresh):
+            break
+        work.foresee(int(len(fresh) * moves_each**0.5 * MOVE_COST))
+
+    states = known.rows()
+    live = states[:left_before, going].nonzero()[0]
+    # Worked as one batch, the states share their stages.
+    if len(live) > len(stages[0].sizes):
+        stages, reached = stepper.take(states[live])
+    stages[-1] = stages[-1]._replace(target=known.number(reached)[stages[-1].target], targets=len(states))
+    return Chain(states, live, (states[:, going] == 0).nonzero()[0], stages)

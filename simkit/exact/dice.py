@@ -1,0 +1,109 @@
+"""The odds of one die, and of the sum of many."""
+
+import numpy as np
+
+from simkit.exact.spreads import Spread, Window, added, certain, clamped, from_dense, gathered, tallied
+from simkit.exact.weights import Column, is_floating, product_cost, sum_cost, weight_bytes
+from simkit.exact.work import CALL, TooLarge, Work
+from simkit.graph.nodes import Term, Throw, explosion_depth
+from simkit.limits import LARGEST
+
+Kind = tuple[tuple[int, ...], bool, bool]  # a Term without its key, so that like dice share their odds
+
+
+def kind_of(term: Term) -> Kind:
+    return term.values, term.reroll_forever, term.counts_successes
+
+
+def even_choice(options: int, window: Window, work: Work) -> Spread:
+    work.spend(3 * CALL + 4 * options, 24 * options)
+    return clamped(Spread(np.arange(1, options + 1), np.ones(options, np.int64), options), window, work)
+
+
+def one_die(kind: Kind, throw: Throw[int], work: Work, may_round: bool = False) -> Spread:
+    """With `may_round`, a die that explodes is in floating point, as it has no exact fraction anyway."""
+    values, reroll_forever, counts_successes = kind
+    work.spend(15 * CALL + 30 * throw.faces, 64 * throw.faces)
+    faces = np.arange(1, throw.faces + 1)
+
+    def within(low: int, high: int) -> Column:
+        return ((low <= faces) & (faces <= high)).astype(np.int64)
+
+    worth = np.array(values) if values else faces
+    if counts_successes:
+        worth = within(throw.success_from, throw.success_to)
+
+    def part(weights: Column, total: int) -> Spread:
+        spread = tallied(worth[weights > 0], weights[weights > 0], total, work)
+        return spread.floating() if may_round and work.cut else spread
+
+    exploding = within(throw.explode_from, throw.explode_to)
+    depth = explosion_depth(throw.dice, int(exploding.sum()), throw.faces)
+    throws = throw.dice * (depth + 1)
+    if throws > 1 and max(-int(worth[0]), int(worth[-1])) * throws > LARGEST // 2:
+        raise TooLarge  # the methods for sums rely on their not wrapping round
+    first = _first_throw(within(throw.reroll_from, throw.reroll_to), reroll_forever)
+    total = int(first.sum())
+    if not (first * exploding).any():
+        return part(first, total).in_lowest_terms()
+
+    work.cut = True
+    ended = [part(first * (1 - exploding), total)] if (first > first * exploding).any() else []
+    going = part(first * exploding, total)
+    stop, again = part(1 - exploding, throw.faces), part(exploding, throw.faces)
+    for _ in range(depth - 1):
+        ended.append(added(going, stop, work))
+        going = added(going, again, work)
+    return gathered([*ended, added(going, part(np.ones_like(faces), throw.faces), work)], work)
+
+
+def _first_throw(rerolled: Column, forever: bool) -> Column:
+    """Each face's weight once the reroll is done."""
+    if forever or not rerolled.any():
+        return 1 - rerolled
+    return (1 - rerolled) * len(rerolled) + int(rerolled.sum())
+
+
+def sum_of(die: Spread, dice: int, work: Work) -> Spread:
+    if dice <= 1:
+        return die if dice else certain(0)
+    if is_floating(die.weights) or dice * (die.total - 1).bit_length() < 63 or dice < 4:
+        half = sum_of(die, dice // 2, work)
+        even = added(half, half, work)
+        return added(even, die, work) if dice % 2 else even
+    stride = int(np.gcd.reduce(die.values - die.values[0])) or 1
+    packed = die._replace(values=(die.values - die.values[0]) // stride)
+    if packed.span > dice * len(die.values) ** 2:
+        result = die
+        for _ in range(dice - 1):
+            result = added(result, die, work)
+        return result
+    result = _power(packed, dice, work)
+    return result._replace(values=result.values * stride + dice * die.values[0])
+
+
+def _power(die: Spread, dice: int, work: Work) -> Spread:
+    """The coefficients of P = p^n, each from a few before it, where p is a die whose values start at 0.
+
+    With D = (1 - x) p, which has few terms, P' D (1 - x) = n P (D' (1 - x) + D).
+    """
+    work.spend(20 * CALL + 500 * die.span, 200 * die.span)
+    changes = np.convolve(die.dense().astype(object), [1, -1])
+    left = np.convolve(changes, [1, -1])
+    right = dice * (np.convolve(changes[1:] * np.arange(1, len(changes)), [1, -1]) + changes)
+    terms = [(back, right[back - 1] + left[back] * back, left[back]) for back in range(1, len(left))]
+    terms = [term for term in terms if term[1] or term[2]]
+
+    total, length, lead = die.total**dice, (die.span - 1) * dice + 1, len(left)
+    each = product_cost(total, die.total) + sum_cost(total)
+    work.spend(length * (len(terms) + 2) * each, length * weight_bytes(total))
+    first = int(die.weights[0])
+    weights = [0] * lead + [first**dice]
+    for power in range(1, length):
+        weight = 0
+        for back, constant, slope in terms:
+            weight += (constant - slope * power) * weights[-back]
+        weights.append(weight // (power * first))
+    return from_dense(
+        0, np.array(weights[lead:], object).astype(object if total > LARGEST else np.int64), total
+    )

@@ -1,0 +1,159 @@
+"""The sum of the dice that a term keeps."""
+
+from collections.abc import Iterator
+from math import comb
+
+import numpy as np
+
+from simkit.exact.dice import Kind, one_die, sum_of
+from simkit.exact.pools import next_rank
+from simkit.exact.rows import equal_rows, pairs
+from simkit.exact.spreads import Spread, Window, added, certain, clamped, gathered, tallied
+from simkit.exact.weights import FAINTEST, holder, product_cost, sum_cost, summed, weight_bytes
+from simkit.exact.work import CALL, Work
+from simkit.graph.nodes import Throw
+
+
+def kept_sum(kind: Kind, throw: Throw[int], skip: int, keep: int, window: Window, work: Work) -> Spread:
+    """The sum of `keep` dice, after the `skip` highest."""
+    dice = throw.dice
+    if keep <= 0:
+        spread = certain(0)
+    elif keep >= dice:
+        spread = sum_of(one_die(kind, throw, work, may_round=True), dice, work)
+    else:
+        spread = _some_of(one_die(kind, throw, work), dice, skip, keep, work)
+    return clamped(spread.floating() if work.cut else spread, window, work)
+
+
+def _some_of(die: Spread, dice: int, skip: int, keep: int, work: Work) -> Spread:
+    if keep == 1:
+        spread = next_rank(die, dice, skip + 1, skip + 1, work)
+        return spread._replace(values=spread.values[:, 0])
+    if skip == 0:
+        return _highest(die, dice, keep, work)
+    if skip + keep == dice:
+        return _highest(die.negated(), dice, keep, work).negated()
+    return _middle(die, dice, skip, keep, work)
+
+
+def _faces(die: Spread) -> Iterator[tuple[int, int, int]]:
+    """Each value, rising, with its weight and that of all the values below it."""
+    below = 0
+    for value, weight in zip(die.values.tolist(), die.weights.tolist(), strict=True):
+        yield value, weight, below
+        below += weight
+
+
+def _ways_to_fill(weight: int, beyond: int, dropped: int, keep: int) -> list[int]:
+    """For 1 to `keep` kept dice that show one face: the ways in which they and the dropped dice can fall.
+
+    All of them show that face or one beyond it, and no more than the dropped dice are beyond it.
+    """
+    ways, too_many, result = (weight + beyond) ** dropped, beyond ** (dropped + 1), []
+    for kept in range(1, keep + 1):
+        ways = ways * (weight + beyond) - too_many
+        too_many = too_many * weight * (dropped + kept) // kept
+        result.append(ways)
+    return result
+
+
+def _foresee_keeping(die: Spread, dice: int, keep: int, work: Work) -> int:
+    """Pay for `_ways_to_fill` on every face, and return the total of all the dice."""
+    total: int = die.total**dice
+    work.spend(len(die.values) * (product_cost(total, total) + 8 * keep * product_cost(total, 1 << 64)))
+    return total
+
+
+def _highest(die: Spread, dice: int, keep: int, work: Work) -> Spread:
+    """Split by the lowest kept face. Each kept die adds its excess over that, by Horner's rule."""
+    total = _foresee_keeping(die, dice, keep, work)
+    faces = len(die.values)
+    work.foresee(faces * keep * (20 * CALL + faces * keep // 4 * sum_cost(1 if work.cut else total)))
+    parts = []
+    for place, (value, weight, below) in enumerate(_faces(die)):
+        fills = _ways_to_fill(weight, below, dice - keep, keep)
+        above = die.total - below - weight
+        counts = range(keep if above else 1)
+        ways = [comb(dice, higher) * fills[keep - higher - 1] for higher in counts]
+        excess = Spread(die.values[place + 1 :] - value, die.weights[place + 1 :], 1)
+        if work.cut:
+            chances = [max(ways[higher] * above**higher / total, FAINTEST) for higher in counts]
+            part = _horner(np.array(chances), excess._replace(total=above).floating(), 1, work)
+        else:
+            part = _horner(np.array(ways, holder(total)), excess, total, work)
+        parts.append(part._replace(values=part.values + keep * value))
+    return gathered(parts, work)
+
+
+def _horner(ways: np.ndarray, excess: Spread, total: int, work: Work) -> Spread:
+    """The sum over n of `ways[n]` times the odds of n excesses added together."""
+    zero = np.zeros(1, np.int64)
+    part = Spread(zero, ways[-1:], total)
+    for higher in reversed(range(len(ways) - 1)):
+        values, weights, _ = added(part, excess, work)
+        part = Spread(
+            np.concatenate([zero, values]), np.concatenate([ways[higher : higher + 1], weights]), total
+        )
+    return part
+
+
+def _middle(die: Spread, dice: int, skip: int, keep: int, work: Work) -> Spread:
+    """Deal out the faces from the highest, keeping track of how many dice are kept so far and their sum."""
+    total, dropped = _foresee_keeping(die, dice, keep, work), dice - skip - keep
+    each = product_cost(total, die.total**keep) + sum_cost(total)
+    work.spend(len(die.values) * (40 * CALL + (keep * keep + dice) * (each + 300)))
+    work.foresee(len(die.values) ** 2 * keep**3 // 24 * each)
+    kept, sums, weights = np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, holder(total))
+    orders = [comb(dice, skip + count) for count in range(keep + 1)]
+    parts = []
+    for value, weight, below in reversed(list(_faces(die))):
+        above = die.total - below - weight
+        # This face is the last that is kept: for all the kept dice, or for those that are left.
+        alone = _ways_for_one_face(weight, above, below, dice, skip, keep)
+        fills = _ways_to_fill(weight, below, dropped, keep)
+        endings = np.array(
+            [orders[count] * fills[keep - count - 1] for count in range(1, keep)], weights.dtype
+        )
+        values = np.append(sums + (keep - kept) * value, keep * value)
+        ending = np.concatenate([weights * endings[kept - 1], np.array([alone], weights.dtype)])
+        parts.append(tallied(values, ending, total, work))
+        if not below:
+            break
+        # Or there are more to come, and it is the first that is kept, or follows others.
+        counts = np.arange(1, keep)
+        grown = [
+            (counts, counts * value, np.array(_ways_to_fill(weight, above, skip, keep - 1), weights.dtype))
+        ]
+        if len(kept):
+            moves = [
+                comb(skip + had + more, more) * weight**more
+                for had in range(1, keep)
+                for more in range(keep - had)
+            ]
+            row, move = pairs(keep - counts, kept - 1, work)
+            work.spend(len(row) * each, len(row) * weight_bytes(total))
+            more = np.concatenate([np.arange(keep - had) for had in range(1, keep)])[move]
+            grown.append(
+                (
+                    kept[row] + more,
+                    sums[row] + more * value,
+                    weights[row] * np.array(moves, weights.dtype)[move],
+                )
+            )
+        kept, sums, weights = (np.concatenate(column) for column in zip(*grown, strict=True))
+        groups = equal_rows([kept, sums], len(kept), work)
+        kept, sums, weights = (
+            kept[groups.example],
+            sums[groups.example],
+            summed(groups.of, len(groups.example), weights),
+        )
+    return gathered(parts, work)
+
+
+def _ways_for_one_face(weight: int, above: int, below: int, dice: int, skip: int, keep: int) -> int:
+    """The ways in which every kept die shows one face."""
+    fills = _ways_to_fill(weight, below, dice - skip - keep, skip + keep)
+    return sum(
+        comb(dice, higher) * above**higher * fills[skip + keep - higher - 1] for higher in range(skip + 1)
+    )

@@ -1,0 +1,47 @@
+"""The nodes that roll nothing, worked on whole columns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from simkit.exact.weights import Column
+from simkit.graph.nodes import Node, Op
+
+_ARITHMETIC: dict[Op, np.ufunc] = {
+    Op.ADD: np.add,
+    Op.SUB: np.subtract,
+    Op.MUL: np.multiply,
+    Op.DIV: np.floor_divide,
+    Op.MOD: np.mod,
+    Op.MIN: np.minimum,
+    Op.MAX: np.maximum,
+    Op.AND: np.bitwise_and,
+    Op.OR: np.bitwise_or,
+}
+_COMPARISONS: dict[Op, np.ufunc] = {
+    Op.LT: np.less,
+    Op.LE: np.less_equal,
+    Op.EQ: np.equal,
+    Op.NE: np.not_equal,
+}
+
+
+def evaluate(node: Node, operands: Sequence[Column | int]) -> Column:
+    """At least one operand is a column."""
+    op = node.op
+    result: Any
+    if op in _ARITHMETIC:
+        result = _ARITHMETIC[op](*operands)
+    elif op in _COMPARISONS:
+        result = _COMPARISONS[op](*operands)
+    elif op is Op.SELECT:
+        result = np.where(operands[0], operands[1], operands[2])
+    elif op is Op.LOOKUP:
+        result = np.array(node.data.values)[np.array(node.data.starts).searchsorted(operands[0], "right")]
+    else:
+        # A result that wrapped round is out by 2^64 or more, which no rounding can hide.
+        function = _ARITHMETIC[node.data]
+        result = abs(function(*operands, dtype=np.float64) - function(*operands)) > 2.0**62
+    column: Column = result.astype(np.int64, copy=False)
+    return column

@@ -1,0 +1,52 @@
+"""The exact odds of some nodes of a graph, within a budget of work."""
+
+from collections.abc import Sequence
+from itertools import repeat
+from typing import NamedTuple
+
+from simkit.exact.elimination import Elimination
+from simkit.exact.loops import solve_loop
+from simkit.exact.plan import Plan
+from simkit.exact.tables import Table
+from simkit.exact.weights import is_floating, weight_bytes
+from simkit.exact.work import Memory, TooLarge, Work
+from simkit.graph.nodes import Node, Op
+
+__all__ = ["QUICK", "THOROUGH", "Odds", "Solver", "TooLarge"]
+
+QUICK = 150_000_000
+THOROUGH = 30_000_000_000
+
+
+class Odds(NamedTuple):
+    weights: dict[tuple[int, ...], int | float]  # of every outcome that can happen, however seldom
+    total: int | float
+    floating: bool
+    cut: bool  # an explosion's tail was dropped
+
+
+class Solver:
+    """It remembers dice and loops, which makes later calls quicker but never makes more of them fit."""
+
+    def __init__(self, budget: int) -> None:
+        self._budget = budget
+        self._memory = Memory()
+
+    def joint(self, nodes: Sequence[Node]) -> Odds:
+        """The odds of each combination of these nodes' values. Raises TooLarge past the budget."""
+        work = Work(self._budget, self._memory)
+        table, *others = Elimination(Plan(nodes, work), work).run(solve_loop) or [Table.certain()]
+        for other in others:
+            table.join(other, work)
+        table.tidy(work)
+        rows = len(table)
+        work.spend(500 * rows, rows * (200 + weight_bytes(table.total)))
+        columns = [
+            repeat(node.low) if node.op is Op.CONST else table.columns[node].tolist() for node in nodes
+        ]
+        weights: dict[tuple[int, ...], int | float] = {}
+        for row in zip(table.weights.tolist(), *columns, strict=False):
+            outcome = row[1:]
+            weights[outcome] = weights[outcome] + row[0] if outcome in weights else row[0]
+        floating = is_floating(table.weights)
+        return Odds(weights, sum(weights.values()) if floating else table.total, floating, work.cut)

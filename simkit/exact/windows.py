@@ -1,0 +1,69 @@
+"""How much of each node's range matters.
+
+In `max(hp - wounds, 0)`, all wounds from the highest `hp` up come to the same thing. A node's window is
+the part of its range outside which its readers can tell nothing apart, so its values may be clamped
+to it, and many more rows merge.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from simkit.exact.spreads import Window
+from simkit.graph.nodes import Node, Op
+from simkit.limits import LARGEST, SMALLEST
+
+WHOLE = (SMALLEST, LARGEST)
+CONST, ADD, SUB, MUL, LT, LE = Op.CONST, Op.ADD, Op.SUB, Op.MUL, Op.LT, Op.LE
+
+
+def find_windows(order: Sequence[Node], whole: Iterable[Node]) -> dict[Node, Window]:
+    """`order` has each node after those that it reads, and every value of those in `whole` matters."""
+    windows = {node: (node.low, node.high) for node in whole}
+    for node in reversed(order):
+        if not node.args:
+            continue
+        low, high = windows.get(node) or (node.low, node.high)
+        for arg, (first, last) in zip(node.args, _operand_windows(node, low, high), strict=True):
+            if arg.op is CONST:
+                continue
+            first = arg.low if first < arg.low else arg.high if first > arg.high else first
+            last = arg.high if last > arg.high else arg.low if last < arg.low else last
+            seen = windows.get(arg)
+            windows[arg] = (min(first, seen[0]), max(last, seen[1])) if seen else (first, last)
+    return windows
+
+
+def may_wrap(node: Node) -> bool:
+    return node.low == SMALLEST or node.high == LARGEST
+
+
+def _operand_windows(node: Node, low: int, high: int) -> Sequence[Window]:
+    op, args = node.op, node.args
+    if len(args) == 2 and not may_wrap(node):
+        a, b = args
+        if op is ADD:
+            return (low - b.high, high - b.low), (low - a.high, high - a.low)
+        if op is SUB:
+            return (low + b.low, high + b.high), (a.low - high, a.high - low)
+        if op is LT:
+            return (b.low - 1, b.high), (a.low, a.high + 1)
+        if op is LE:
+            return (b.low, b.high + 1), (a.low - 1, a.high)
+        if op is Op.EQ or op is Op.NE:
+            return (b.low - 1, b.high + 1), (a.low - 1, a.high + 1)
+        if op is Op.MIN or op is Op.MAX:
+            return (low, high), (low, high)
+        if op is MUL:
+            return _factor_window(b, low, high), _factor_window(a, low, high)
+        if op is Op.DIV and b.op is CONST:
+            return (low * b.low + b.low - 1, high * b.low) if low < high else (low * b.low,) * 2, WHOLE
+    elif op is Op.SELECT:
+        return WHOLE, (low, high), (low, high)
+    elif op is Op.LOOKUP:
+        return [(node.data.starts[0] - 1, node.data.starts[-1])]
+    return [WHOLE] * len(args)
+
+
+def _factor_window(other: Node, low: int, high: int) -> Window:
+    if other.op is CONST and other.low > 0:
+        return low // other.low, -(-high // other.low)
+    return (low, high) if other.low == 0 and other.high == 1 else WHOLE
