@@ -1,10 +1,16 @@
 """Bad input, told with its place and cause."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from types import TracebackType
+from typing import Self, TypeVar
 
 Span = tuple[int, int]  # start and end, in the characters of a formula
+Item = TypeVar("Item")
+Made = TypeVar("Made")
+
+MOST_PROBLEMS = 20  # gathered into one error
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +20,8 @@ class Place:
     file: str  # a path, or a word such as `--set` where there is no file
     keys: tuple[str | int, ...] = ()
     document: str = field(default="", repr=False, compare=False)
+    at_key: bool = False  # the last key itself, and not its value
+    span: Span | None = None  # in the document, where it is too broken to have keys
 
     def error(self, message: str, help: str = "") -> "SimkitError":
         return SimkitError(Problem(message, help, self))
@@ -30,7 +38,9 @@ class Problem:
     level: str = "error"
 
     def __str__(self) -> str:
-        return f"{self.level}: {self.message}\n{self.place} {self.formula} {self.span} {self.notes} {self.help}"
+        from simkit.excerpt import render  # only a failing run needs it
+
+        return render(self)
 
 
 class SimkitError(Exception):
@@ -44,6 +54,40 @@ class SimkitError(Exception):
         return "\n\n".join(map(str, self.problems))
 
 
+class Problems:
+    """Gathers the errors of each `with problems:` block, for `stop` to raise together."""
+
+    def __init__(self) -> None:
+        self.found: dict[Problem, None] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, raised: BaseException | None, trace: TracebackType | None) -> bool:
+        if isinstance(raised, SimkitError):
+            self.add(raised)
+        return isinstance(raised, SimkitError)
+
+    def add(self, raised: SimkitError) -> None:
+        self.found.update(dict.fromkeys(raised.problems))
+        if len(self.found) >= MOST_PROBLEMS:
+            self.stop()
+
+    def stop(self) -> None:
+        if self.found:
+            raise SimkitError(*list(self.found)[:MOST_PROBLEMS]) from None
+
+
+def gather(make: Callable[[Item], Made], items: Iterable[Item]) -> list[Made]:
+    """Like `map`, but it raises the errors of all the items together."""
+    problems, made = Problems(), []
+    for item in items:
+        with problems:
+            made.append(make(item))
+    problems.stop()
+    return made
+
+
 def error(message: str, help: str = "") -> SimkitError:
     """An error that belongs to no file."""
     return SimkitError(Problem(message, help))
@@ -52,5 +96,12 @@ def error(message: str, help: str = "") -> SimkitError:
 def did_you_mean(word: str, options: Iterable[str]) -> str:
     """Help that names the nearest option, or nothing where none is near."""
     spellings = {option.casefold(): option for option in options}
-    nearest = get_close_matches(word.casefold(), spellings, n=1)
+    nearest = get_close_matches(word.casefold()[:100], spellings, n=1)
     return f"did you mean `{spellings[nearest[0]]}`?" if nearest else ""
+
+
+def nearest_or_all(word: str, options: Iterable[str], noun: str) -> str:
+    """Help that names the nearest option, or else the first few."""
+    names = list(options)
+    listed = ", ".join(f"`{name}`" for name in names[:20]) + (", …" if len(names) > 20 else "")
+    return did_you_mean(word, names) or (f"the {noun} are {listed}" if names else f"there are no {noun}")

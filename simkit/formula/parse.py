@@ -1,6 +1,7 @@
 """Turns a formula's text into its syntax tree."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
@@ -46,6 +47,8 @@ def parse(text: str, place: Place, *, figure: bool = False) -> Formula:
 def _grammar() -> Lark:
     # Lark's tables are a pickle, so they are kept with this module's bytecode, which is trusted as much.
     tables = Path(cache_from_source(__file__)).with_suffix(".lark")
+    with suppress(OSError):
+        tables.parent.mkdir(exist_ok=True)
     text = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
     return Lark(text, parser="lalr", lexer="basic", cache=str(tables))
 

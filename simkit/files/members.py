@@ -1,0 +1,201 @@
+"""Reads who is on a side, and works out each member's traits."""
+
+import re
+from dataclasses import dataclass, fields, is_dataclass, replace
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from simkit import limits
+from simkit.errors import Place, SimkitError, gather
+from simkit.files.bestiary import Bestiary, Creature
+from simkit.files.entries import Entry, read_number
+from simkit.files.plan import Group, Side
+from simkit.files.rules import ByTrait, Setting, TraitValue
+from simkit.files.tables import look_up
+from simkit.files.values import trait_value
+from simkit.formula.spelling import DIE, plain
+from simkit.formula.syntax import Constant, Formula, Name, fold, walk
+
+MEMBER_KEYS = ("like", "count", "name")
+
+_COUNTED = re.compile(
+    r"(?P<count>.*?[^ ]) +(?:[x*] +)?(?P<name>(?![dx][0-9%(\[]|x )[^\W\d][^()]*)", re.IGNORECASE
+)
+_COMMA = re.compile(r",(?![0-9]{3}|[^()\[\]]*[)\]])")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Member:
+    """One entry of a side's `members`."""
+
+    name: str
+    count: int | Formula
+    creature: Creature | None
+    traits: dict[str, Entry]  # its own
+    place: Place
+
+    @property
+    def label(self) -> str:
+        count = " ".join(self.count.text.split()) if isinstance(self.count, Formula) else str(self.count)
+        details = [f"{key} {each.typed}" for key, each in self.traits.items()]
+        if self.creature and self.name != self.creature.name:
+            details.insert(0, self.creature.name)
+        label = ("" if count == "1" else f"{count} ") + (self.name or "ordinary")
+        return f"{label} ({', '.join(details)})" if details else label
+
+    def given(self, side: dict[str, Entry]) -> dict[str, Entry]:
+        """Every trait that is set for it, by the bestiary, its side or its own entry."""
+        return (self.creature.traits if self.creature else {}) | side | self.traits
+
+
+ORDINARY = (Member("", 1, None, {}, Place("")),)
+
+
+def read_members(entry: Entry, bestiary: Bestiary) -> tuple[Member, ...]:
+    if entry.value == []:
+        raise entry.error("a side needs at least one member", "leave `members` out for one ordinary member")
+    members = gather(lambda each: _member(each, bestiary), _listed(entry, bestiary))
+    for member in members[:-1]:
+        if isinstance(member.count, Formula):
+            raise member.place.error(
+                "only a side's last entry may have a rolled count", "move this one to the end"
+            )
+    size = sum(member.count if isinstance(member.count, int) else 1 for member in members)
+    if not size:
+        raise entry.error("a side needs at least one member")
+    if size > limits.MEMBERS_ON_A_SIDE:
+        raise entry.error(f"this side has {size:,} members, and the limit is {limits.MEMBERS_ON_A_SIDE:,}")
+    return tuple(members)
+
+
+def _listed(entry: Entry, bestiary: Bestiary) -> list[Entry]:
+    """`"thief, 2 fighter"` is two entries, unless a creature has a name like `"bear, cave"`."""
+    if not isinstance(entry.value, str) or "," not in entry.value[: limits.FORMULA_LENGTH]:
+        return entry.one_or_more()
+    try:
+        _member(entry, bestiary)
+    except SimkitError:
+        return [entry.holding(part) for part in _COMMA.split(entry.value[: limits.FORMULA_LENGTH + 1])]
+    return [entry]
+
+
+def _member(entry: Entry, bestiary: Bestiary) -> Member:
+    parts = entry.value if entry.is_table else _spelt_out(entry, bestiary)
+    creature = bestiary.find(parts["like"].word(), parts["like"].place) if "like" in parts else None
+    name = parts["name"].word() if "name" in parts else creature.name if creature else ""
+    count: int | Formula = 1
+    if written := parts.get("count"):
+        rolled = isinstance(written.value, str) and read_number(written.value) is None
+        count = written.formula() if rolled else written.whole(0)
+    traits = {key: each for key, each in parts.items() if key not in MEMBER_KEYS}
+    return Member(name, count, creature, traits, entry.place)
+
+
+def _spelt_out(entry: Entry, bestiary: Bestiary) -> dict[str, Entry]:
+    """The `count` and `like` of an entry such as `"2d4 + 1 orcs"`. A bare count means ordinary members."""
+    if isinstance(entry.value, bool | list) or len(entry.word()) > limits.FORMULA_LENGTH:
+        raise entry.not_a('a creature such as `"6 orc"`, or a table such as `{ like = "orc", count = 6 }`')
+    text = entry.typed
+    shape = plain(text).lower()
+    if read_number(text) is not None:
+        return {"count": Entry(text, entry.place, "count")}
+    found = _COUNTED.fullmatch(plain(text)[:300])
+    if found and (shape[0] in "0123456789(-" or DIE.match(shape)) and not bestiary.has(text):
+        count = re.sub("(?<=[0-9]) ?[xX×]$", "", text[: found.end("count")])
+        return {
+            "count": Entry(count, entry.place, "count"),
+            "like": entry.holding(text[found.start("name") :]),
+        }
+    return {"like": entry}
+
+
+def sources(given: dict[str, Entry]) -> set[str]:
+    """The traits from which these are looked up or worked out."""
+    words = (
+        each.value["by"].typed if each.is_table and "by" in each.value else each.typed
+        for each in given.values()
+    )
+    return {fold(word) for text in words for word in re.findall(r"\w+", text)}
+
+
+def build_side(members: tuple[Member, ...], side: dict[str, Entry], declared: dict[str, Setting]) -> Side:
+    def group(member: Member) -> Group:
+        traits = _Traits(member.given(side), declared)
+        values = dict(zip(declared, gather(traits.value, declared), strict=True))
+        return Group(member.name, member.count, values, member.place)
+
+    return tuple(each for each in gather(group, members) if each.count != 0)
+
+
+class _Traits:
+    """One member's traits. A declared one may follow another that the ruleset does not declare."""
+
+    def __init__(self, given: dict[str, Entry], declared: dict[str, Setting]) -> None:
+        self.given, self.declared = given, declared
+
+    def value(self, key: str, askers: tuple[str, ...] = ()) -> TraitValue:
+        if key not in self.given:
+            return self.declared[key].default
+        entry = self.given[key]
+        if key in askers or len(askers) > limits.INHERITANCE_DEPTH:
+            raise entry.error(
+                f"traits are looked up from each other in a circle: {' → '.join((*askers, key))}"
+            )
+        setting = self.declared.get(key) or _undeclared(entry)
+        value = trait_value(setting, entry)
+        if isinstance(value, ByTrait):
+            return self._looked_up(value, setting, entry, (*askers, key))
+        return self._filled_in(value) if isinstance(value, Formula) else value
+
+    def _looked_up(
+        self, chart: ByTrait, setting: Setting, entry: Entry, askers: tuple[str, ...]
+    ) -> TraitValue:
+        about = f"`{setting.name}` is looked up from `{chart.trait}`"
+        if chart.trait not in self.declared and chart.trait not in self.given:
+            help = f"give the member a `{chart.trait}`, or declare one in `[traits]`"
+            raise entry.value["by"].error(f"{about}, which this member does not have", help)
+        source = self.value(chart.trait, askers)
+        if isinstance(source, Formula | ByTrait):
+            if chart.trait not in self.declared:
+                help = f"declare `{chart.trait}` in `[rules.traits]`"
+                raise self.given[chart.trait].error(f"{about}, which is rolled but not declared", help)
+            return chart
+        row = look_up(chart.table, source)
+        if row is None:
+            raise self.given.get(chart.trait, entry).error(f"{about}, and has no row for `{source}`")
+        value = trait_value(setting, entry.value[fold(row.key)])
+        return self._filled_in(value) if isinstance(value, Formula) else value
+
+    def _filled_in(self, formula: Formula) -> Formula:
+        """With the number in place of each trait that the member has and the ruleset does not declare."""
+        hidden = {
+            Name(each.key, span=each.span): self.given[each.key].value
+            for each in walk(formula.tree)
+            if isinstance(each, Name) and each.key in self.given and each.key not in self.declared
+        }
+        numbers = {name: value for name, value in hidden.items() if isinstance(value, int)}
+        return replace(formula, tree=_replaced(formula.tree, numbers)) if numbers else formula
+
+
+def _undeclared(entry: Entry) -> Setting:
+    """Its type is that of its value."""
+    kind: Any = (
+        Fraction(0) if isinstance(entry.value, Decimal) else False if isinstance(entry.value, bool) else 0
+    )
+    is_word = (
+        isinstance(entry.value, str) and entry.value[:1].isalpha() and not DIE.match(entry.value.lower())
+    )
+    return Setting(entry.name, "" if is_word else kind, (), "", entry.place)
+
+
+def _replaced(part: Any, numbers: dict[Name, int]) -> Any:
+    if isinstance(part, Name) and part in numbers:
+        return Constant(numbers[part], span=part.span)
+    if isinstance(part, tuple):
+        return tuple(_replaced(each, numbers) for each in part)
+    if is_dataclass(part) and not isinstance(part, type):
+        return replace(
+            part, **{each.name: _replaced(getattr(part, each.name), numbers) for each in fields(part)}
+        )
+    return part

@@ -1,0 +1,108 @@
+"""Reads the keys of `[sweep]`, `[tune]` and `--set`. A setting is a sweep with one value and no column."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from math import prod
+
+from simkit import limits
+from simkit.errors import gather
+from simkit.files.entries import Entry, match_key, undotted
+from simkit.files.kinds import VARIANT_KEYS
+from simkit.files.pieces import is_section
+from simkit.files.plan import Label
+from simkit.formula.syntax import fold
+
+Keys = tuple[str, ...]
+
+_N = r"([-+]?[0-9]{1,18})"
+_RANGE = re.compile(rf"{_N} ?(?:\.\.|-|to) ?{_N}(?: (?:by|step) {_N})?")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Axis:
+    names: tuple[str, ...]  # its dotted key, as typed
+    keys: Keys  # and folded
+    entry: Entry
+    values: Sequence[Entry] | range
+
+    def value(self, pick: int) -> Entry:
+        value = self.values[pick]
+        return value if isinstance(value, Entry) else self.entry.holding(value)
+
+    def telling_picks(self) -> Sequence[int]:
+        """Enough of its values to meet any that is bad: all of a list, and both ends of a long range."""
+        picks = range(len(self.values))
+        return [*picks[:200], picks[-1]] if isinstance(self.values, range) and len(picks) > 200 else picks
+
+
+def leaves(table: Entry, names: Keys = ()) -> Iterator[tuple[Keys, Entry]]:
+    """Each value that is not a table, with its dotted key."""
+    for entry in (table if names else undotted(table)).table().values():
+        if entry.is_table:
+            yield from leaves(entry, (*names, entry.name))
+        else:
+            yield (*names, entry.name), entry
+
+
+def is_group(keys: Keys) -> bool:
+    """Whether a key holds several things that can each be set."""
+    return keys in (("params",), ("party",), ("monsters",)) or (keys[0] == "rules" and is_section(keys[1:]))
+
+
+def make_axis(names: Keys, entry: Entry, values: Sequence[Entry] | range) -> Axis:
+    keys, dotted = tuple(map(fold, names)), ".".join(names)
+    if keys[0] not in VARIANT_KEYS:
+        help = f"the keys that can vary start with {', '.join(f'`{key}`' for key in VARIANT_KEYS)}"
+        raise entry.key_error(f"`{dotted}` cannot vary", help)
+    if is_group(keys):
+        raise entry.key_error(
+            f"`{dotted}` is not one value", f"name what to vary in it, as in `{dotted}.NAME`"
+        )
+    if keys[0] != "rules" and len(keys) > (1 if keys[0] == "ruleset" else 2):
+        raise entry.key_error(f"unknown key `{dotted}`", f"give the whole of `{'.'.join(names[:-1])}`")
+    return Axis(names, keys, entry, values)
+
+
+def read_axes(table: Entry) -> list[Axis]:
+    return gather(lambda leaf: make_axis(*leaf, read_values(leaf[1])), leaves(table))
+
+
+def read_range(entry: Entry) -> range | None:
+    found = _RANGE.fullmatch(match_key(entry.value)) if isinstance(entry.value, str) else None
+    if not found:
+        return None
+    low, high, step = int(found[1]), int(found[2]), int(found[3] or 1)
+    if low > high:
+        raise entry.error(f"the range {entry.shown} runs backwards", f"write `{high}..{low}`")
+    if step < 1:
+        raise entry.error(f"the range {entry.shown} needs a step of 1 or more")
+    return range(low, high + 1, step)
+
+
+def read_values(entry: Entry) -> Sequence[Entry] | range:
+    if isinstance(entry.value, list):
+        return entry.one_or_more()
+    if values := read_range(entry):
+        return values
+    raise entry.not_a("a list or a range", 'write `[1, 2, 3]`, `"0..4"` or `"0..100 by 10"`')
+
+
+def check_size(variants: int, axes: list[Axis]) -> None:
+    if len(axes) > limits.KEYS:
+        raise axes[-1].entry.error(f"{len(axes):,} keys are swept or set, and the limit is {limits.KEYS:,}")
+    points = variants * prod(len(axis.values) for axis in axes)
+    if points > limits.POINTS:
+        longest = max(axes, key=lambda axis: len(axis.values))
+        count = f"{points:,}" if points < 10**30 else "over 10^30"
+        message = f"the variants and sweeps make {count} points, and the limit is {limits.POINTS:,}"
+        raise longest.entry.error(message, f"`{'.'.join(longest.names)}` has {len(longest.values):,} values")
+
+
+def plain_labels(values: Sequence[Entry]) -> list[Label]:
+    """Of one type: truth values, whole numbers, decimals, or else text."""
+    kinds = {type(each.value) for each in values}
+    if kinds in ({bool}, {int}):
+        return [each.value for each in values]
+    return [float(each.value) if kinds <= {int, Decimal} else each.typed for each in values]

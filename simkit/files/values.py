@@ -1,0 +1,74 @@
+"""Reads params and traits: their declarations, and the values that are given to them."""
+
+from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
+
+from simkit.files.entries import Entry, read_number
+from simkit.files.rules import ByTrait, Plain, Setting, TraitValue
+from simkit.files.tables import read_table
+
+
+def read_setting(entry: Entry) -> Setting:
+    parts = entry.table(("default", "choices", "doc")) if entry.is_table else {"default": entry}
+    if "default" not in parts:
+        raise entry.error(f"`{entry.name}` has no `default`")
+    default = parts["default"]
+    if isinstance(default.value, dict | list):
+        raise default.not_a("a number, a truth value or text", "to try several values, use `[sweep]`")
+    value = Fraction(default.value) if isinstance(default.value, Decimal) else default.value
+    setting = Setting(entry.name, value, (), parts["doc"].text() if "doc" in parts else "", entry.place)
+    if "choices" in parts:
+        choices = (value_of(setting, each) for each in parts["choices"].one_or_more())
+        setting = replace(setting, choices=tuple(dict.fromkeys(choices)))
+    return replace(setting, default=value_of(setting, default))
+
+
+def value_of(setting: Setting, entry: Entry) -> Plain:
+    """The entry as a value of the setting's type, and one of its choices."""
+    entry = Entry(entry.value, entry.place, setting.name)
+    if isinstance(entry.value, list):
+        raise entry.not_a("one value", "to try several values, put it under `[sweep]`")
+    value: Plain
+    match setting.default:
+        case str():
+            return (
+                entry.choice(map(str, setting.choices)) if setting.choices else " ".join(entry.text().split())
+            )
+        case bool():
+            value = entry.truth()
+        case int():
+            if isinstance(entry.value, Decimal) and entry.value != int(entry.value):
+                raise entry.not_a(
+                    "a whole number", f"to allow fractions, declare it as `{setting.default}.0`"
+                )
+            value = entry.whole()
+        case _:
+            value = entry.number()
+    if setting.choices and value not in setting.choices:
+        help = f"the choices are {', '.join(str(choice).lower() for choice in setting.choices)}"
+        raise entry.error(f"{entry.shown} is not a choice for `{setting.name}`", help)
+    return value
+
+
+def trait_value(setting: Setting, entry: Entry) -> TraitValue:
+    """A trait may also be looked up from another, and a number trait may be a formula."""
+    if entry.is_table:
+        return by_trait(entry, labels=isinstance(setting.default, str))
+    is_number = not isinstance(setting.default, bool | str)
+    if is_number and isinstance(entry.value, str) and read_number(entry.value) is None:
+        return entry.formula()
+    return value_of(setting, entry)
+
+
+def by_trait(entry: Entry, *, labels: bool) -> ByTrait:
+    rows = dict(entry.table())
+    if "by" not in rows:
+        help = 'to look it up from another trait, write `{ by = "level", "1-3" = 15, "4+" = 30 }`'
+        raise entry.not_a("one value", help)
+    source = rows.pop("by")
+    for row in rows.values():
+        row.text()
+    return ByTrait(
+        Entry(None, source.place, source.word()).key, read_table(entry.holding(rows), labels=labels)
+    )
