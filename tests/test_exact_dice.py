@@ -126,7 +126,13 @@ def test_a_die_that_is_rerolled_wherever_it_would_explode_is_not_cut(dice):
     assert not Solver(QUICK).joint([node]).cut
 
 
+def test_a_die_with_one_face(dice):
+    assert chances(dice.roll(200, dice.roll(1, 2), 60, 80).equals(80))[1] > Fraction(1, 2)
+
+
 def test_rolled_counts_and_faces(dice):
+    fudge = dice.roll(dice.roll(2, 10) * 2, 3, values=(-1, 0, 1))
+    assert chances(fudge) == of_icepool((2 @ icepool.d10 * 2) @ icepool.Die([-1, 0, 1]))
     assert chances(dice.roll(dice.roll(1, 30) - 1, 6)) == of_icepool((icepool.d(30) - 1) @ icepool.d6)
     assert chances(dice.roll(2, dice.roll(1, 20))) == of_icepool(icepool.d20.map(lambda n: 2 @ icepool.d(n)))
 

@@ -10,7 +10,7 @@ from random import Random
 import pytest
 from test_exact_dice import Dice, assert_close, chances
 
-from simkit.exact import elimination, tables
+from simkit.exact import chance, elimination, tables
 from simkit.exact.solver import QUICK, Solver, TooLarge
 from simkit.graph.nodes import Draw, Lookup, Loop, Op, in_order
 from simkit.limits import LARGEST, SMALLEST
@@ -102,8 +102,8 @@ def last_states(loop, world):
 
 def brute_force(nodes):
     odds = defaultdict(int)
-    for world, chance in worlds(nodes, {}):
-        odds[tuple(world[node] for node in nodes)] += chance
+    for world, p in worlds(nodes, {}):
+        odds[tuple(world[node] for node in nodes)] += p
     return odds
 
 
@@ -142,7 +142,7 @@ class RandomRule(Dice):
             case 2:
                 new = [self.roll(3, self.size(1, 3), self.size(0, 1), self.size(1, 2), **owner)]
             case 3:
-                new = random.sample(self.pool(self.size(1, 3), self.size(1, 3), **owner) * 2, 2)
+                new = random.choices(self.pool(self.size(1, 4), self.size(1, 3), **owner), k=3)
             case _:
                 earlier = self.cards[stepped]
                 draw = Draw(self.key(**owner), f"deck {stepped}", (2, 1, 2), tuple(earlier))
@@ -202,6 +202,7 @@ def thresholds(request, monkeypatch):
     if request.param == "as if large":
         monkeypatch.setattr(tables, "FEW_ROWS", 0)
         monkeypatch.setattr(elimination, "MANY_PAIRS", 0)
+        monkeypatch.setattr(chance, "MANY_ROWS", 0)
 
 
 def check_graph(seed):
@@ -286,4 +287,4 @@ def test_sums_over_the_same_members_advance_together():
     misses = [roll + dice.roll(1, 6, member=member) <= 7 for member, roll in enumerate(rolls)]
     odds = chances(dice.graph.total(rolls), dice.graph.total(misses), budget=QUICK)
     assert odds[16, 16] == Fraction(1, 6) ** 16
-    assert sum(missed * chance for (_, missed), chance in odds.items()) == 16 * Fraction(7, 12)
+    assert sum(missed * p for (_, missed), p in odds.items()) == 16 * Fraction(7, 12)

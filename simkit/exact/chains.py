@@ -20,7 +20,7 @@ class Chain(NamedTuple):
     stages: list[Stage]  # from each live state, to each state
 
     def bytes_held(self) -> int:
-        return self.states.nbytes + sum(len(s.source) * (16 + weight_bytes(s.total)) for s in self.stages)
+        return self.states.nbytes + sum(len(s.target) * (8 + weight_bytes(s.total)) for s in self.stages)
 
 
 class _States:
@@ -57,10 +57,12 @@ def find_chain(course: Course, starts: bytes, work: Work) -> Chain:
     width, going = len(course.states) + len(course.carried) + 2, course.states.index(course.loop.going)
     known = _States(width, work)
     fresh = known.unseen(np.frombuffer(starts, np.int64).reshape(-1, width))
-    for _ in range(course.loop.limit):
+    for step in range(course.loop.limit):
         left_before = len(known)
-        stages, reached = stepper.take(fresh)
-        moves_each = sum(len(stage.source) for stage in stages) / len(fresh)
+        # A first step that takes much of the budget leaves no hope for the rest.
+        with work.holding_back(work.left * 4 // 5 if step == 0 and course.loop.limit > 1 else 0):
+            stages, reached = stepper.take(fresh)
+        moves_each = sum(len(stage.target) for stage in stages) / len(fresh)
         fresh = known.unseen(reached)
         fresh = fresh[fresh[:, going] != 0]
         if not len(fresh):

@@ -1,22 +1,23 @@
 """Rolling a die or drawing a card in every row of a table."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from math import lcm
 
 import numpy as np
 
-from simkit.exact.dice import even_choice, kind_of
+from simkit.exact.dice import even_choice, explodes, kind_of, one_die, rolled_number_of
 from simkit.exact.keeps import kept_sum
 from simkit.exact.plan import Series
-from simkit.exact.pools import rank_after
+from simkit.exact.pools import rank_after, ties_for
 from simkit.exact.rows import equal_rows
-from simkit.exact.spreads import Spread, Window
+from simkit.exact.spreads import Spread, Window, clamped
 from simkit.exact.tables import Table
 from simkit.exact.weights import Column, holder, product_cost
 from simkit.exact.work import CALL, Work
 from simkit.graph.nodes import Node, Op, Throw
 
 Operands = Sequence[Column | int]
+MANY_ROWS = 2_000
 
 
 def odds_of(node: Node, operands: Sequence[int], window: Window, work: Work) -> Spread:
@@ -25,6 +26,24 @@ def odds_of(node: Node, operands: Sequence[int], window: Window, work: Work) -> 
         return work.recall(even_choice, operands[0], window)
     *throw, skip, keep = operands
     return work.recall(kept_sum, kind_of(node.data), Throw(*throw), skip, keep, window)
+
+
+def is_plain_sum(node: Node) -> bool:
+    """Whether it is the sum of a rolled number of like dice, none of which explodes."""
+    if node.op is not Op.ROLL:
+        return False
+    dice, *others, skip, keep = node.args
+    fixed = all(other.fixed for other in others)
+    return fixed and keep is dice and skip.high == 0 and not explodes(_highest_throw(node))
+
+
+def plain_sum(node: Node, count: Spread, window: Window, work: Work) -> Spread:
+    die = work.recall(one_die, kind_of(node.data), _highest_throw(node))
+    return clamped(rolled_number_of(count, die, work), window, work)
+
+
+def _highest_throw(node: Node) -> Throw[int]:
+    return Throw(*(arg.high for arg in node.args[:-2]))
 
 
 def roll(table: Table, node: Node, operands: Operands, window: Window, work: Work) -> Column:
@@ -42,23 +61,42 @@ def take_rank(
 ) -> Column:
     term, rank = node.data
     last: int = series.nodes[-1].data[1]
-    keys = memory_of(series, 0), memory_of(series, 1)
+    value_key, placed_key = memory_of(series, 0), memory_of(series, 1)
+    # The operands ride along as columns, since the rows change on the way.
+    rolled = {
+        memory_of(series, 2 + at): each for at, each in enumerate(operands) if not isinstance(each, int)
+    }
+    table.columns |= rolled
     first = node is series.nodes[0]
-    value, placed = (np.zeros(len(table), np.int64) if first else table.columns.pop(key) for key in keys)
-    tied = placed >= rank
-    sources = [*operands, np.where(tied, 0, value), np.minimum(placed, rank)]
-    which, distinct = _distinct(sources, len(table), work)
-    kind = kind_of(term)
-    spreads = [
-        work.recall(rank_after, kind, Throw(*each[:-2]), window, *each[-2:], rank, last) for each in distinct
-    ]
-    rows, drawn = (table.draw if first else table.divide)(which, spreads, work)
-    work.spend(10 * CALL + 20 * len(rows))
-    tied = tied[rows]
-    value = np.where(tied, value[rows], drawn[:, 0])
-    if rank < last:
-        table.columns.update(zip(keys, (value, np.where(tied, placed[rows], drawn[:, 1])), strict=True))
-    table.repeats = True
+    if first:
+        table.columns |= dict.fromkeys((value_key, placed_key), np.zeros(len(table), np.int64))
+
+    def advance(odds: Callable[..., Spread], counted_to: int, placed_short_by: int = 0) -> None:
+        value, placed = table.columns.pop(value_key), table.columns.pop(placed_key)
+        tied = placed >= rank
+        throw = [table.columns.get(memory_of(series, 2 + at), each) for at, each in enumerate(operands)]
+        which, distinct = _distinct([*throw, value * ~tied, np.minimum(placed, rank)], len(table), work)
+        spreads = [
+            work.recall(odds, kind_of(term), Throw(*each[:-2]), window, *each[-2:], rank, counted_to)
+            for each in distinct
+        ]
+        rows, drawn = (table.draw if first else table.divide)(which, spreads, work)
+        work.spend(10 * CALL + 20 * len(rows))
+        table.columns[value_key] = np.where(tied[rows], value[rows], drawn[:, 0])
+        table.columns[placed_key] = np.where(tied[rows], placed[rows], drawn[:, 1] - placed_short_by)
+        table.repeats = True
+
+    follows_on = not first and series.nodes[series.nodes.index(node) - 1].data[1] == rank - 1
+    if follows_on and rank < last and len(table) > MANY_ROWS:
+        # Rows merge once the new value is known, so far fewer then branch by how many dice show it.
+        advance(rank_after, rank, placed_short_by=1)
+        table.merge(work)
+        advance(ties_for, last)
+    else:
+        advance(rank_after, last)
+    value = table.columns[value_key]
+    for key in [*rolled, value_key, placed_key] if rank == last else rolled:
+        del table.columns[key]
     return value
 
 

@@ -2,8 +2,18 @@
 
 import numpy as np
 
-from simkit.exact.spreads import Spread, Window, added, certain, clamped, from_dense, gathered, tallied
-from simkit.exact.weights import Column, is_floating, product_cost, sum_cost, weight_bytes
+from simkit.exact.spreads import (
+    Spread,
+    Window,
+    added,
+    certain,
+    clamped,
+    from_dense,
+    gathered,
+    some_number_of,
+    tallied,
+)
+from simkit.exact.weights import Column, holder, is_floating, product_cost, sum_cost, total_of, weight_bytes
 from simkit.exact.work import CALL, TooLarge, Work
 from simkit.graph.nodes import Term, Throw, explosion_depth
 from simkit.limits import LARGEST
@@ -15,6 +25,14 @@ def kind_of(term: Term) -> Kind:
     return term.values, term.reroll_forever, term.counts_successes
 
 
+def rerolls(throw: Throw[int]) -> bool:
+    return throw.reroll_from <= throw.reroll_to
+
+
+def explodes(throw: Throw[int]) -> bool:
+    return throw.explode_from <= throw.explode_to
+
+
 def even_choice(options: int, window: Window, work: Work) -> Spread:
     work.spend(3 * CALL + 4 * options, 24 * options)
     return clamped(Spread(np.arange(1, options + 1), np.ones(options, np.int64), options), window, work)
@@ -23,6 +41,8 @@ def even_choice(options: int, window: Window, work: Work) -> Spread:
 def one_die(kind: Kind, throw: Throw[int], work: Work, may_round: bool = False) -> Spread:
     """With `may_round`, a die that explodes is in floating point, as it has no exact fraction anyway."""
     values, reroll_forever, counts_successes = kind
+    if not (values or counts_successes or rerolls(throw) or explodes(throw)):
+        return even_choice(throw.faces, (1, throw.faces), work)
     work.spend(15 * CALL + 30 * throw.faces, 64 * throw.faces)
     faces = np.arange(1, throw.faces + 1)
 
@@ -39,9 +59,8 @@ def one_die(kind: Kind, throw: Throw[int], work: Work, may_round: bool = False) 
 
     exploding = within(throw.explode_from, throw.explode_to)
     depth = explosion_depth(throw.dice, int(exploding.sum()), throw.faces)
-    throws = throw.dice * (depth + 1)
-    if throws > 1 and max(-int(worth[0]), int(worth[-1])) * throws > LARGEST // 2:
-        raise TooLarge  # the methods for sums rely on their not wrapping round
+    if max(-int(worth[0]), int(worth[-1])) * throw.dice * (depth + 1) > LARGEST // 2:
+        raise TooLarge  # the methods for sums rely on no difference wrapping round
     first = _first_throw(within(throw.reroll_from, throw.reroll_to), reroll_forever)
     total = int(first.sum())
     if not (first * exploding).any():
@@ -62,6 +81,22 @@ def _first_throw(rerolled: Column, forever: bool) -> Column:
     if forever or not rerolled.any():
         return 1 - rerolled
     return (1 - rerolled) * len(rerolled) + int(rerolled.sum())
+
+
+def rolled_number_of(count: Spread, die: Spread, work: Work) -> Spread:
+    """The sum of a number of dice that is itself rolled."""
+    most = int(count.values[-1])
+    if is_floating(count.weights):
+        ways, total, die = np.zeros(most + 1), 1, die.floating()
+        ways[count.values] = count.weights
+    else:
+        total = count.total * total_of(die.total, most, work)
+        work.spend(len(count.values) * product_cost(total, total))
+        ways = np.zeros(most + 1, holder(total))
+        pairs = zip(count.values.tolist(), count.weights.tolist(), strict=True)
+        ways[count.values] = [weight * die.total ** (most - dice) for dice, weight in pairs]
+    work.foresee(most * most * (len(die.values) - 1) // 2 * sum_cost(total))
+    return some_number_of(ways, die, total, work)
 
 
 def sum_of(die: Spread, dice: int, work: Work) -> Spread:
@@ -94,7 +129,7 @@ def _power(die: Spread, dice: int, work: Work) -> Spread:
     terms = [(back, right[back - 1] + left[back] * back, left[back]) for back in range(1, len(left))]
     terms = [term for term in terms if term[1] or term[2]]
 
-    total, length, lead = die.total**dice, (die.span - 1) * dice + 1, len(left)
+    total, length, lead = total_of(die.total, dice, work), (die.span - 1) * dice + 1, len(left)
     each = product_cost(total, die.total) + sum_cost(total)
     work.spend(length * (len(terms) + 2) * each, length * weight_bytes(total))
     first = int(die.weights[0])
@@ -104,6 +139,4 @@ def _power(die: Spread, dice: int, work: Work) -> Spread:
         for back, constant, slope in terms:
             weight += (constant - slope * power) * weights[-back]
         weights.append(weight // (power * first))
-    return from_dense(
-        0, np.array(weights[lead:], object).astype(object if total > LARGEST else np.int64), total
-    )
+    return from_dense(0, np.array(weights[lead:], holder(total)), total)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable
 
 import numpy as np
 
-from simkit.exact.chance import memory_of, odds_of, roll, take_card, take_rank
+from simkit.exact.chance import is_plain_sum, memory_of, odds_of, plain_sum, roll, take_card, take_rank
 from simkit.exact.operations import evaluate
 from simkit.exact.plan import CHANCE, Course, Plan
 from simkit.exact.spreads import COMBINED, Spread, Window, certain, clamped, combined
@@ -50,8 +50,9 @@ class Elimination:
         for node in plan.chances:
             if node.op is not Op.FINAL:
                 self._roll(node)
-            elif solve_loop and node is plan.finals[0]:
+            elif solve_loop:
                 self._finish_loop(solve_loop)
+                solve_loop = None  # that gave all the last values
             self._work_out_ready()
         return self._tables_of(plan.targets)
 
@@ -93,7 +94,7 @@ class Elimination:
 
     def _work_out_across(self, node: Node) -> None:
         if self._states:
-            self._notice_settled_flags(node)
+            self._notice_settled(node)
             if self._work_out_in_place(node):
                 return
         if node.op in COMBINED and self._combine(node):
@@ -102,14 +103,14 @@ class Elimination:
             self._roll_branches_apart(node)
         self._evaluate(node, self._bring_together(self._plan.operands[node]))
 
-    def _notice_settled_flags(self, node: Node) -> None:
-        """A flag that is the same in every row, as a fault's mostly is, need not tie two tables together."""
+    def _notice_settled(self, node: Node) -> None:
+        """A value that is the same in every row, as a fault mostly is, need not tie two tables together."""
         for operand in self._plan.operands[node]:
             table = self._homes.get(operand)
-            if table and operand.low == 0 and operand.high == 1:
+            if table:
                 column = table.columns[operand]
                 self._work.spend(2 * CALL + len(column))
-                if column.all() or not column.any():
+                if column[0] == column[-1] and (column == column[0]).all():
                     self.facts[operand] = np.full(self._states, column[0])
                     del table.columns[operand], self._homes[operand]
 
@@ -150,6 +151,10 @@ class Elimination:
         series = plan.series.get(node)
         if not series and not plan.operands[node]:
             self._start_table(node, odds_of(node, [arg.low for arg in node.args], plan.windows[node], work))
+            return
+        if is_plain_sum(node) and (own := self._alone(node.args[0])):
+            count = self._spread_of(node.args[0], own)
+            self._start_table(node, plain_sum(node, count, plan.windows[node], work))
             return
         earlier = [memory_of(series)] if series and node is not series.nodes[0] else []
         table = self._bring_together([*plan.operands[node], *earlier])

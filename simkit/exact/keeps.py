@@ -8,8 +8,8 @@ import numpy as np
 from simkit.exact.dice import Kind, one_die, sum_of
 from simkit.exact.pools import next_rank
 from simkit.exact.rows import equal_rows, pairs
-from simkit.exact.spreads import Spread, Window, added, certain, clamped, gathered, tallied
-from simkit.exact.weights import FAINTEST, holder, product_cost, sum_cost, summed, weight_bytes
+from simkit.exact.spreads import Spread, Window, certain, clamped, gathered, some_number_of, tallied
+from simkit.exact.weights import FAINTEST, holder, product_cost, sum_cost, summed, total_of, weight_bytes
 from simkit.exact.work import CALL, Work
 from simkit.graph.nodes import Throw
 
@@ -27,6 +27,8 @@ def kept_sum(kind: Kind, throw: Throw[int], skip: int, keep: int, window: Window
 
 
 def _some_of(die: Spread, dice: int, skip: int, keep: int, work: Work) -> Spread:
+    if len(die.values) == 1:
+        return certain(int(die.values[0]) * keep)
     if keep == 1:
         spread = next_rank(die, dice, skip + 1, skip + 1, work)
         return spread._replace(values=spread.values[:, 0])
@@ -60,13 +62,13 @@ def _ways_to_fill(weight: int, beyond: int, dropped: int, keep: int) -> list[int
 
 def _foresee_keeping(die: Spread, dice: int, keep: int, work: Work) -> int:
     """Pay for `_ways_to_fill` on every face, and return the total of all the dice."""
-    total: int = die.total**dice
+    total = total_of(die.total, dice, work)
     work.spend(len(die.values) * (product_cost(total, total) + 8 * keep * product_cost(total, 1 << 64)))
     return total
 
 
 def _highest(die: Spread, dice: int, keep: int, work: Work) -> Spread:
-    """Split by the lowest kept face. Each kept die adds its excess over that, by Horner's rule."""
+    """Split by the lowest kept face. Each kept die that is higher adds its excess over that."""
     total = _foresee_keeping(die, dice, keep, work)
     faces = len(die.values)
     work.foresee(faces * keep * (20 * CALL + faces * keep // 4 * sum_cost(1 if work.cut else total)))
@@ -79,23 +81,11 @@ def _highest(die: Spread, dice: int, keep: int, work: Work) -> Spread:
         excess = Spread(die.values[place + 1 :] - value, die.weights[place + 1 :], 1)
         if work.cut:
             chances = [max(ways[higher] * above**higher / total, FAINTEST) for higher in counts]
-            part = _horner(np.array(chances), excess._replace(total=above).floating(), 1, work)
+            part = some_number_of(np.array(chances), excess._replace(total=above).floating(), 1, work)
         else:
-            part = _horner(np.array(ways, holder(total)), excess, total, work)
+            part = some_number_of(np.array(ways, holder(total)), excess, total, work)
         parts.append(part._replace(values=part.values + keep * value))
     return gathered(parts, work)
-
-
-def _horner(ways: np.ndarray, excess: Spread, total: int, work: Work) -> Spread:
-    """The sum over n of `ways[n]` times the odds of n excesses added together."""
-    zero = np.zeros(1, np.int64)
-    part = Spread(zero, ways[-1:], total)
-    for higher in reversed(range(len(ways) - 1)):
-        values, weights, _ = added(part, excess, work)
-        part = Spread(
-            np.concatenate([zero, values]), np.concatenate([ways[higher : higher + 1], weights]), total
-        )
-    return part
 
 
 def _middle(die: Spread, dice: int, skip: int, keep: int, work: Work) -> Spread:

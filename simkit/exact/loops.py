@@ -163,9 +163,10 @@ class _Carrier:
     def _advance(self, weights: Weights, stage: Stage, total: int) -> Weights:
         floating = is_floating(weights)
         each = 3 if floating else product_cost(total, stage.total) + sum_cost(total)
-        if (floating and 4 * np.count_nonzero(weights) > len(weights)) or len(stage.source) < 200:
-            self._work.spend(6 * CALL + each * (len(stage.source) + stage.targets))
-            moved, target = weights.repeat(stage.sizes) * stage.weights, stage.target
+        if (floating and 4 * np.count_nonzero(weights) > len(weights)) or len(stage.target) < 200:
+            self._work.spend(6 * CALL + each * (len(stage.target) + stage.targets))
+            moved, target = weights.repeat(stage.sizes), stage.target
+            moved *= stage.weights
         else:
             places = weights.nonzero()[0]
             source, move = pairs(stage.sizes, places, self._work)

@@ -9,7 +9,15 @@ import numpy as np
 
 from simkit.exact.dice import Kind, one_die
 from simkit.exact.spreads import Spread, Window, clamped
-from simkit.exact.weights import Weights, holder, product_cost, weight_bytes
+from simkit.exact.weights import (
+    Weights,
+    holder,
+    is_floating,
+    kept_alive,
+    product_cost,
+    total_of,
+    weight_bytes,
+)
 from simkit.exact.work import CALL, Work
 from simkit.graph.nodes import Throw
 
@@ -36,9 +44,22 @@ def rank_after(
     return spread.floating() if work.cut else spread
 
 
+def ties_for(
+    kind: Kind, throw: Throw[int], window: Window, value: int, placed: int, rank: int, last: int, work: Work
+) -> Spread:
+    """As `rank_after`, given also that this rank is the first to show `value`."""
+    if rank > throw.dice or placed >= rank:
+        return rank_after(kind, throw, window, value, placed, rank, last, work)
+    values, weights, _ = rank_after(kind, throw, window, value + 1, placed, rank, last, work)
+    same = values[:, 0] == value
+    if is_floating(weights):
+        return Spread(values[same], kept_alive(weights[same] / weights[same].sum()), 1)
+    return Spread(values[same], weights[same], int(weights[same].sum()))
+
+
 def next_rank(die: Spread, dice: int, rank: int, last: int, work: Work) -> Spread:
     """Rows of a rank's value and how many dice show that or more, which is counted only as far as `last`."""
-    total, faces = die.total**dice, len(die.values)
+    total, faces = total_of(die.total, dice, work), len(die.values)
     terms = rank * (last - rank) + min(rank, dice - rank + 1)
     cost = (25 + 6 * min(rank, terms)) * CALL + terms * (500 + 4 * faces * product_cost(total, total))
     work.spend(cost, faces * (last - rank + 1) * 3 * weight_bytes(total))

@@ -14,6 +14,7 @@ from simkit.exact.weights import (
     holder,
     is_floating,
     kept_alive,
+    long_product_cost,
     product_cost,
     scaled,
     sum_cost,
@@ -131,13 +132,29 @@ def added(a: Spread, b: Spread, work: Work) -> Spread:
         methods.append((changes * (3 * CALL + a.span * each), _convolved_by_runs))
         if total > LARGEST:
             bits = total.bit_length() + 8
-            packed = product_cost(1 << a.span * bits, 1 << b.span * bits)
+            packed = long_product_cost(a.span * bits, b.span * bits)
             methods.append((packed + 10 * a.span * sum_cost(total), _convolved_packed))
     cost, method = min(methods, key=lambda method: method[0])
     if pairwise + 20 * CALL < cost:
         return _added_pairwise(a, b, work)
     work.spend(cost)
     return from_dense(int(a.values[0] + b.values[0]), method(long, short, total), total)
+
+
+def some_number_of(ways: Weights, each: Spread, total: int, work: Work) -> Spread:
+    """The sum over n of `ways[n]` times the odds of n added together, by Horner's rule."""
+    part = Spread(np.zeros(1, np.int64), ways[-1:], total)
+    for count in reversed(range(len(ways) - 1)):
+        values, weights, _ = added(part, each._replace(total=1), work)
+        if ways[count]:
+            zero = int(values.searchsorted(0))
+            if zero < len(values) and values[zero] == 0:
+                weights[zero] += ways[count]
+            else:
+                values = np.concatenate([values[:zero], [0], values[zero:]])
+                weights = np.concatenate([weights[:zero], ways[count : count + 1], weights[zero:]])
+        part = Spread(values, weights, total)
+    return part
 
 
 def _added_pairwise(a: Spread, b: Spread, work: Work) -> Spread:

@@ -23,7 +23,6 @@ class Stage(NamedTuple):
     """
 
     sizes: Column  # how many moves leave each place
-    source: Column
     target: Column
     weights: Weights
     total: int
@@ -103,13 +102,11 @@ def _stages(
         sizes = table.case_sizes() if table.cases else np.array([len(table)])
         case = _case_of(table, states)[example]
         source, row = pairs(sizes, case, work)
-        work.spend((12 + len(columns)) * CALL + 12 * len(row), 64 * len(row))
+        work.spend((12 + len(columns)) * CALL + 12 * len(row), 25 * len(row))
         own = equal_rows(list(table.columns.values()), len(table), work).of
         before = equal_rows([remains.pop()[example], outcome], len(example), work).of
         places = equal_rows([before[source], own[row]], len(row), work)
-        stages.append(
-            Stage(sizes[case], source, places.of, table.weights[row], table.total, len(places.example))
-        )
+        stages.append(Stage(sizes[case], places.of, table.weights[row], table.total, len(places.example)))
         source, row = source[places.example], row[places.example]
         example, outcome = example[source], equal_rows([outcome[source], own[row]], len(row), work).of
         columns = {node: column[source] for node, column in columns.items()}

@@ -129,13 +129,19 @@ class Table:
         """As `draw`, where each row's weight is a multiple of its spread's total: no total grows."""
         if is_floating(self.weights) or any(is_floating(spread.weights) for spread in spreads):
             return self.draw(which, spreads, work)
-        totals = [spread.total for spread in spreads]
+        totals = np.array([spread.total for spread in spreads], self.weights.dtype)
         left, right = pairs(np.array([len(spread.weights) for spread in spreads]), which, work)
-        each = product_cost(self.total // max(totals), max(totals))
-        work.spend((2 * len(self) + len(left)) * each, len(left) * weight_bytes(self.total))
-        weights = np.concatenate([spread.weights.astype(self.weights.dtype) for spread in spreads])
+        changes = (totals > 1)[which]
+        old, new = changes.nonzero()[0], changes[left].nonzero()[0]
+        each = product_cost(self.total // int(totals.max()), int(totals.max()))
+        work.spend(20 * len(left) + (2 * len(old) + len(new)) * each, len(left) * weight_bytes(self.total))
         self._take(left, work)
-        self.weights = (self.weights // np.array(totals, self.weights.dtype)[which])[left] * weights[right]
+        shares = self.weights.copy()
+        shares[old] //= totals[which[old]]
+        self.weights = shares[left]
+        self.weights[new] *= np.concatenate([spread.weights for spread in spreads]).astype(totals.dtype)[
+            right[new]
+        ]
         return left, np.concatenate([spread.values for spread in spreads])[right]
 
     def branch(self, left: Column, weights: Weights, right: Column, total: int, work: Work) -> None:

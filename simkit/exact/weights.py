@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simkit.exact.work import Work
 from simkit.limits import LARGEST
 
 Column = NDArray[np.int64]
@@ -50,6 +51,13 @@ def summed(groups: Column, count: int, weights: Weights) -> Weights:
     if is_floating(weights):
         return np.bincount(groups, weights, count)
     sums = np.zeros(count, weights.dtype)
+    if weights.dtype == object:
+        # Adding a long integer to 0 costs as much as any other sum, so each group starts from a member.
+        member = np.full(count, -1)
+        member[groups] = np.arange(len(groups))
+        sums[member >= 0] = weights[member[member >= 0]]
+        others = member[groups] != np.arange(len(groups))
+        groups, weights = groups[others], weights[others]
     np.add.at(sums, groups, weights)
     return sums
 
@@ -64,8 +72,20 @@ def sum_cost(total: int) -> int:
 
 def product_cost(a: int, b: int) -> int:
     """Of one product of weights that go up to these totals."""
-    if a.bit_length() + b.bit_length() < 64:
+    return long_product_cost(a.bit_length(), b.bit_length())
+
+
+def long_product_cost(bits: int, other_bits: int) -> int:
+    if bits + other_bits < 64:
         return 3
-    short, long = sorted((a.bit_length() // 30 + 1, b.bit_length() // 30 + 1))
+    short, long = sorted((bits // 30 + 1, other_bits // 30 + 1))
     # Python multiplies digit by digit, and by Karatsuba's method past 70 digits.
-    return 60 + 2 * long * (short if short < 70 else int(6 * short**0.585))
+    return 50 + 3 * long * (short if short < 70 else int(6 * short**0.585)) // 2
+
+
+def total_of(die_total: int, dice: int, work: Work) -> int:
+    """The total weight of so many dice."""
+    bits = die_total.bit_length() * dice
+    work.spend(long_product_cost(bits // 2, bits // 2))
+    total: int = die_total**dice
+    return total

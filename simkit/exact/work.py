@@ -3,7 +3,8 @@
 Costs are counted in operations, weighted so that each takes something like a nanosecond.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 CALL = 1_500  # one call into NumPy, however short its arrays
@@ -66,6 +67,12 @@ class Work:
         """Give up now if work that is still to come will not fit."""
         if operations > self.left:
             raise TooLarge
+
+    @contextmanager
+    def holding_back(self, operations: int) -> Iterator[None]:
+        self.left -= operations
+        yield
+        self.left += operations
 
     def recall(self, make: Callable[..., R], *question: Hashable) -> R:
         """`make(*question, work)`, which is charged once whether or not it was remembered."""
