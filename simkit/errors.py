@@ -38,7 +38,7 @@ class Problem:
     level: str = "error"
 
     def __str__(self) -> str:
-        from simkit.excerpt import render  # only a failing run needs it
+        from simkit.excerpt import render  # which imports this module
 
         return render(self)
 

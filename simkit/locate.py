@@ -9,12 +9,16 @@ from simkit.errors import Place, Span
 
 Keys = tuple[str | int, ...]
 
-_TOKEN = re.compile(
-    r'''\s+|\#.*|(?P<token>
-        """(?:\\[\s\S]|[^\\])*?"{3,5} | \'\'\'[\s\S]*?'{3,5} | "(?:\\.|[^"\\])*" | '[^']*'
-        | [\[\]{},=.] | [^\s\[\]{},=.\#"']+ )''',
-    re.VERBOSE,
+# A string that is never closed runs as far as it can, so that no match is tried twice.
+STRING = "|".join(
+    (
+        r'"""(?:\\[\s\S]?|[^\\])*?(?:"{3,5}|\Z)',
+        r"'{3}[\s\S]*?(?:'{3,5}|\Z)",
+        r'"(?:\\.|[^"\\\n])*+"?',
+        r"'[^'\n]*'?",
+    )
 )
+_TOKEN = re.compile(rf"""\s+|#.*|(?P<token>{STRING}|[\[\]{{}},=.]|[^\s\[\]{{}},=.#"']+)""")
 _BARE_VALUE = re.compile(r"[^\n,\]}#]*[^\s,\]}#]")
 _ESCAPED = re.compile(r"(?P<skipped>\\\s+)|\\u.{4}|\\U.{8}|\\.|[\s\S]")
 

@@ -101,8 +101,7 @@ class Bestiary:
         return self.pages[level]
 
     def has(self, name: str) -> bool:
-        """Among the pages read so far."""
-        return any(key in page for page in self.pages.values() for key in _singulars(name))
+        return any(key in self.page(level) for level in range(len(self.sources)) for key in _singulars(name))
 
     def find(self, name: str, place: Place) -> Creature:
         if name not in self.asked:
@@ -117,7 +116,8 @@ class Bestiary:
                     return self.page(level)[key], level
         if skip and _key(skip.name) in _singulars(name):
             return skip, first
-        help = did_you_mean(name, (each.name for level in levels for each in self.page(level).values()))
+        names = [each.name for level in levels for each in self.page(level).values()]
+        help = next(filter(None, (did_you_mean(key, names) for key in _singulars(name))), "")
         raise place.error(f"unknown creature `{name}`", help or "`simkit list` shows the creatures at hand")
 
     def creature(self, entry: Entry, level: int, heirs: tuple[Entry, ...] = ()) -> Creature:

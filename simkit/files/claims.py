@@ -24,7 +24,7 @@ class NoRow(SimkitError):
 
 
 def read_amount(entry: Entry) -> Amount:
-    """Only text is rounded: `"3.50"` allows 3.495 to 3.505, and `3.5` allows nothing else."""
+    """Only an `is` in quotes is rounded: `"3.50"` allows 3.495 to 3.505, and `3.5` allows nothing else."""
     text = match_key(entry.text())
     digits = text.removesuffix("%").strip()
     scale = Fraction(1, 100 if digits != text else 1)
@@ -32,7 +32,7 @@ def read_amount(entry: Entry) -> Amount:
     if value is None:
         raise entry.not_a("a number", 'write it as `"5/36"`, `"14%"` or `3.5`')
     rounded = re.fullmatch(r"[-+]?[0-9]*(?:\.([0-9]+))?", digits) if isinstance(entry.value, str) else None
-    if rounded and (rounded[1] or digits != text):
+    if rounded and entry.key == "is" and (rounded[1] or digits != text):
         return Amount(entry.typed, value * scale, scale / 10 ** len(rounded[1] or "") / 2)
     return Amount(entry.typed, value * scale)
 
@@ -114,9 +114,10 @@ class Rows:
         spellings = {_spelling(label): label for label in labels}
         if (whole := _spelling(self.label(key, entry))) in spellings:
             return (spellings[whole],)
+        found: list[Label]
         if span := read_range(entry):
-            found = [each for each in labels if not isinstance(each, str) and span[0] <= each <= span[-1]]
-            found = [each for each in found if span.step == 1 or each in span]
+            inside = (each for each in labels if not isinstance(each, str) and span[0] <= each <= span[-1])
+            found = [each for each in inside if span.step == 1 or each in span]
         else:
             wanted = [_spelling(self.label(key, each)) for each in entry.one_or_more()]
             found = [spellings[each] for each in wanted if each in spellings]

@@ -17,6 +17,23 @@ from simkit.formula.syntax import Formula, fold
 
 _NUMERAL = re.compile(r"[-+]?(\d{1,30}(\.\d{1,30})?|\.\d{1,30})(e[-+]?\d{1,2})?(/(?!0+$)\d{1,60})?", re.ASCII)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([, _]\d{3})+")
+# `Party.level` and `party.members` are two tables to TOML, and one to us.
+_SECTIONS = {
+    *(
+        "params",
+        "party",
+        "monsters",
+        "rules",
+        "variants",
+        "sweep",
+        "tune",
+        "vary",
+        "where",
+        "report",
+        "traits",
+    ),
+    *("tables", "labels", "decks", "member", "side", "encounter", "repeat", "grid", "intended"),
+}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -63,6 +80,9 @@ class Entry:
     def not_a(self, wanted: str, help: str = "") -> SimkitError:
         subject = f"`{self.name}`" if self.name else "this"
         return self.error(f"{subject} must be {wanted}, not {self.shown}", help)
+
+    def named(self, name: str) -> "Entry":
+        return Entry(self.value, self.place, name)
 
     def holding(self, value: object) -> "Entry":
         return Entry(value, self.place, self.name)
@@ -182,7 +202,9 @@ def _by_key(entries: Iterable[Entry]) -> dict[str, Entry]:
     table: dict[str, Entry] = {}
     for entry in entries:
         first = table.setdefault(entry.key, entry)
-        if first is not entry:
+        if first is not entry and entry.key in _SECTIONS and first.is_table and entry.is_table:
+            table[entry.key] = first.holding(_by_key([*first.value.values(), *entry.value.values()]))
+        elif first is not entry:
             help = f"letter case and spacing do not matter, so it is the same key as `{first.name}`"
             raise entry.key_error(f"`{entry.name}` is given twice", help)
     return table
@@ -222,7 +244,7 @@ def with_entry(table: Entry, names: list[str], entry: Entry) -> Entry:
         inside = old or Entry({}, replace(entry.place, at_key=True), name)
         new = with_entry(inside, rest, entry)
     else:
-        new = Entry(entry.value, entry.place, old.name if old else name)
+        new = entry.named(old.name if old else name)
     return table.holding(entries | {fold(name): new})
 
 
@@ -233,8 +255,16 @@ def undotted(table: Entry) -> Entry:
         raise table.error(f"there are {len(dotted):,} dotted keys here, and the limit is {limits.KEYS:,}")
     table = table.holding({key: each for key, each in table.value.items() if each not in dotted})
     for each in dotted:
-        table = with_entry(table, key_parts(each.name, each.place), each)
+        names = key_parts(each.name, each.place)
+        if _holds(table, names):
+            raise each.key_error(f"`{each.name}` is given twice")
+        table = with_entry(table, names, each)
     return table
+
+
+def _holds(table: Entry, names: list[str]) -> bool:
+    inner = table.value.get(fold(names[0])) if table.is_table else None
+    return inner is not None and (len(names) == 1 or _holds(inner, names[1:]))
 
 
 def key_parts(dotted: str, place: Place) -> list[str]:

@@ -13,7 +13,7 @@ from simkit.files.bestiary import Bestiary
 from simkit.files.claims import CLAIM_KEYS, TUNE_KEYS, Rows, blocks, read_amount
 from simkit.files.entries import Entry, entry_of, match_key, undotted, with_entry
 from simkit.files.figures import default_figures, find_figure
-from simkit.files.kinds import EXPERIMENT_KEYS, RULESET_KEYS, VARIANT_KEYS, kind_of
+from simkit.files.kinds import EXPERIMENT_KEYS, MISPLACED, RULESET_KEYS, VARIANT_KEYS, kind_of
 from simkit.files.labels import Labeller
 from simkit.files.options import Settings, apply_settings, changes_at, read_settings
 from simkit.files.pieces import read_report
@@ -33,9 +33,7 @@ Source = str | Path | Mapping[str, Any]
 
 _HINTS = {key: f"in an experiment it goes under `rules`, as `rules.{key}`" for key in RULESET_KEYS}
 _HINTS |= {"source": "put it in `doc`", "members": "write `party.members` or `monsters.members`"}
-_VARIANT_HINTS = _HINTS | dict.fromkeys(
-    EXPERIMENT_KEYS, "it belongs to the whole experiment, so move it above the first `[heading]`"
-)
+_VARIANT_HINTS = _HINTS | dict.fromkeys(EXPERIMENT_KEYS, MISPLACED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +140,10 @@ def _load(
     with problems:
         gather(lambda each: each.table(CLAIM_KEYS, _VARIANT_HINTS), _claim_blocks(table))
     with problems:
-        varied, swept, settled = _axes(document, tuning)
+        settled, tunable, sweepable = _axes(document, tuning)
+        varied = _not_outranked(tunable, settled)
+        swept = _not_outranked(sweepable, [*settled, *varied])
+        displaced = len(varied) + len(_not_outranked(sweepable, settled)) < len(tunable) + len(sweepable)
         setups = _setups(table, [*varied, *swept, *settled], path.parent if path else Path.cwd())
         survey = Survey(setups)
     problems.stop()
@@ -153,7 +154,8 @@ def _load(
     variants = tuple(variant.name for variant in setups.variants)
     figures = report or default_figures(rulesets)
     fixed = {".".join(axis.keys): axis.entry for axis in settled}
-    narrowed = bool(fixed or changed & {"ruleset", "sweep", "variants"}) or "format" in table
+    # A record has had its settings applied already.
+    narrowed = bool(changed & {"ruleset", "sweep", "variants"}) or displaced or "simkit" in table
     rows = Rows(variants, axes, figures, rulesets, labeller.label, fixed, narrowed)
     claims = () if tuning else rows.claims(table.get("expect"))
     tuned = rows.tuning(table["tune"], list(axes)[: len(varied)]) if tuning else None
@@ -228,7 +230,7 @@ def _claim_blocks(table: dict[str, Entry]) -> list[Entry]:
 
 
 def _axes(document: Entry, tuning: bool) -> tuple[list[Axis], list[Axis], list[Axis]]:
-    """Those of `[tune]`, `[sweep]` and the settings. A stronger one takes the place of a weaker."""
+    """Those of the settings, `[tune]` and `[sweep]`: the strongest first."""
     table = document.table()
     fixed = table["set"].table().values() if "set" in table else ()
     settled = [
@@ -242,10 +244,12 @@ def _axes(document: Entry, tuning: bool) -> tuple[list[Axis], list[Axis], list[A
             help = 'add `[tune]` with a key such as `vary.params.cap = "0..6"`, and a `[[tune.goals]]` block'
             raise table.get("tune", document).error("this experiment has nothing to tune", help)
         varied = read_axes(vary)
-    taken = {axis.keys for axis in settled}
-    varied = [axis for axis in varied if axis.keys not in taken]
-    taken |= {axis.keys for axis in varied}
-    return varied, [axis for axis in swept if axis.keys not in taken], settled
+    return settled, varied, swept
+
+
+def _not_outranked(axes: list[Axis], stronger: list[Axis]) -> list[Axis]:
+    taken = {axis.keys for axis in stronger}
+    return [axis for axis in axes if taken.isdisjoint(axis.keys[: at + 1] for at in range(len(axis.keys)))]
 
 
 def _setups(table: dict[str, Entry], axes: list[Axis], folder: Path) -> Setups:
@@ -304,6 +308,6 @@ def _texts(document: Entry, setups: Setups) -> Iterator[str]:
     while entries:
         entry = entries.pop()
         if isinstance(entry.value, dict | list):
-            entries += entry.value.values() if entry.is_table else entry.value
+            entries += entry.value.values() if isinstance(entry.value, dict) else entry.value
         elif entry.key not in ("doc", "title"):
             yield str(entry.value)

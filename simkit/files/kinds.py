@@ -15,6 +15,7 @@ EXPERIMENT_KEYS = (
     *("variants", "sweep", "expect", "tune", "format", "simkit", "set", "rulesets", "creatures"),
 )
 RULESET_KEYS = KEYS[()]
+MISPLACED = "it belongs to the whole experiment, so move it above the first `[heading]`"
 
 
 def kind_of_file(path: Path) -> Kind:

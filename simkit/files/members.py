@@ -71,12 +71,12 @@ def read_members(entry: Entry, bestiary: Bestiary) -> tuple[Member, ...]:
 
 def _listed(entry: Entry, bestiary: Bestiary) -> list[Entry]:
     """`"thief, 2 fighter"` is two entries, unless a creature has a name like `"bear, cave"`."""
-    if not isinstance(entry.value, str) or "," not in entry.value[: limits.FORMULA_LENGTH]:
+    if not isinstance(entry.value, str) or "," not in entry.value or len(entry.value) > limits.FORMULA_LENGTH:
         return entry.one_or_more()
     try:
         _member(entry, bestiary)
     except SimkitError:
-        return [entry.holding(part) for part in _COMMA.split(entry.value[: limits.FORMULA_LENGTH + 1])]
+        return [entry.holding(part) for part in _COMMA.split(entry.value)]
     return [entry]
 
 
@@ -101,11 +101,14 @@ def _spelt_out(entry: Entry, bestiary: Bestiary) -> dict[str, Entry]:
     if read_number(text) is not None:
         return {"count": Entry(text, entry.place, "count")}
     found = _COUNTED.fullmatch(plain(text)[:300])
-    if found and (shape[0] in "0123456789(-" or DIE.match(shape)) and not bestiary.has(text):
+    if not found or not (shape[0] in "0123456789(-" or DIE.match(shape)):
+        return {"like": entry}
+    like = text[found.start("name") :]
+    if bestiary.has(like) or not bestiary.has(text):
         count = re.sub("(?<=[0-9]) ?[xX×]$", "", text[: found.end("count")])
         return {
             "count": Entry(count, entry.place, "count"),
-            "like": entry.holding(text[found.start("name") :]),
+            "like": entry.holding(like),
         }
     return {"like": entry}
 

@@ -52,7 +52,7 @@ def _spread(names: Keys, entry: Entry) -> Iterator[Change]:
         for each in entry.table().values():
             yield from _spread((*names, each.name), each)
     else:
-        yield names, Entry(entry.value, entry.place, names[-1])
+        yield names, entry.named(names[-1])
 
 
 def apply_settings(document: Entry, changes: list[Change]) -> Entry:

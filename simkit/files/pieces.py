@@ -182,6 +182,7 @@ def assemble(name: str, laid: dict[Slot, Piece], files: tuple[Path, ...]) -> Rul
 
     top, steps = within(()), within(("repeat",))
     place = next((piece.entry.place for piece in laid.values() if piece.section[:1] == ("repeat",)), None)
+    until, stop_after = steps.get("until"), steps.get("stop_after")
     return Ruleset(
         name=name,
         title=top.get("title", ""),
@@ -194,7 +195,7 @@ def assemble(name: str, laid: dict[Slot, Piece], files: tuple[Path, ...]) -> Rul
         definitions={
             key: piece.made for (_, key), piece in laid.items() if isinstance(piece.made, Definition)
         },
-        repeat=place and Repeat(steps.get("until"), steps.get("stop_after"), steps.get("limit", 100), place),
+        repeat=Repeat(until, stop_after, steps.get("limit", 100), place) if place else None,
         report=top.get("report", ()),
         grid=within(("grid",)),
         intended={slot: piece.made for slot, piece in laid.items() if slot[0] in LINT_KINDS},

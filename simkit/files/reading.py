@@ -11,9 +11,12 @@ from simkit import limits
 from simkit.errors import Place, SimkitError, did_you_mean, error
 from simkit.excerpt import shown_path
 from simkit.files.entries import Entry, entry_of
+from simkit.formula.spelling import plain
+from simkit.locate import STRING
 
 _DOTTED = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+)++""")
 _POSITION = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", re.DOTALL)
+_TYPESET = re.compile(rf"{STRING}|#.*|(?P<bare>[^\0-\x7f])")
 _TYPESET_QUOTE = re.compile("[“”„‘’«»]")
 _REPEATED = ("Cannot overwrite", "Cannot declare", "Duplicate", "Cannot redefine", "Cannot mutate")
 
@@ -50,12 +53,17 @@ def toml_files(folder: Path) -> list[Path]:
 
 def read_file(path: Path, asked: Place | None = None) -> Entry:
     """`asked` is where another file names this one."""
-    document = _document(path, asked)
+    document = _TYPESET.sub(_retyped, _document(path, asked))
     place = Place(str(absolute(path)), (), document)
     values = read_toml(document, place)
     if not values:
         raise place.error("this file is empty")
     return entry_of(values, place)
+
+
+def _retyped(found: re.Match[str]) -> str:
+    """Outside quotes, a pasted space or dash can only mean the plain one."""
+    return plain(found[0]) if found["bare"] and plain(found[0]) in " -" else found[0]
 
 
 def _document(path: Path, asked: Place | None) -> str:
@@ -119,7 +127,7 @@ def _cause(complaint: str, line: str, column: int) -> tuple[str, str, tuple[int,
         return "TOML does not take typeset quotes", help, quote.span()
     if character and not character.isascii() and not character.isprintable():
         message = f"TOML does not take this invisible character (U+{ord(character):04X}) outside quotes"
-        return message, "delete it, or type an ordinary space", here
+        return message, "delete it", here
     if "\\" in line and re.search("(?i)escape|hex", complaint):
         return "a backslash in double quotes starts an escape", "write paths with `/`", here
     if complaint.startswith(("Illegal character '\\n'", "Unterminated", "Expected \"'")):
@@ -130,7 +138,9 @@ def _cause(complaint: str, line: str, column: int) -> tuple[str, str, tuple[int,
     if pair and not pair[2]:
         return f"`{pair[1]}` has no value", "", here
     if pair and pair[2][0] not in "\"'[{":
-        return f"`{pair[2]}` needs quotes", _quoting_help(pair[1], pair[2]), pair.span(2)
+        if pair[2].lower() in ("true", "false"):
+            return f"TOML writes `{pair[2].lower()}` in small letters", "", pair.span(2)
+        return f"`{pair[2]}` needs quotes", f'write `{pair[1]} = "{pair[2]}"`', pair.span(2)
     if (
         not pair
         and line.lstrip().startswith("[")
@@ -140,9 +150,3 @@ def _cause(complaint: str, line: str, column: int) -> tuple[str, str, tuple[int,
         return "this heading is not valid TOML", help, here
     help = "each line is `key = value`; formulas and text go in quotes, with commas between a list's entries"
     return f"this is not valid TOML: {complaint[0].lower()}{complaint[1:]}", help, here
-
-
-def _quoting_help(key: str, value: str) -> str:
-    if value.lower() in ("true", "false"):
-        return f"or small letters: write `{key} = {value.lower()}`"
-    return f'write `{key} = "{value}"`'

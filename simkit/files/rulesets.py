@@ -6,12 +6,13 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from simkit import limits
-from simkit.errors import Place, nearest_or_all
+from simkit.errors import Place, SimkitError, nearest_or_all
 from simkit.files.entries import Entry, match_key
 from simkit.files.kinds import RULESET_KEYS, kind_of
 from simkit.files.pieces import PARENT_KEYS, Piece, Slot, assemble, lay, read_pieces
 from simkit.files.reading import absolute, config_folders, is_file, read_file, toml_files
 from simkit.files.rules import Ruleset
+from simkit.formula.syntax import fold
 
 
 @dataclass(eq=False)
@@ -38,8 +39,18 @@ def rulesets_at_hand(near: Path) -> dict[str, Path]:
     """The name and file of each ruleset that can be asked for by name from this folder."""
     found: dict[str, Path] = {}
     for path in _named_files(near):
-        found.setdefault(match_key(path.stem), path)
+        if _may_be_ruleset(path):
+            found.setdefault(match_key(path.stem), path)
     return {path.stem: path for _, path in sorted(found.items())}
+
+
+def _may_be_ruleset(path: Path) -> bool:
+    """A broken file counts, so that its error is shown when it is loaded."""
+    try:
+        document = read_file(path)
+    except SimkitError:
+        return True
+    return kind_of(document) == "ruleset" or document.value.keys() <= set(RULESET_KEYS)
 
 
 def _named_files(near: Path) -> list[Path]:
@@ -126,7 +137,7 @@ class Shelf:
         """A ruleset that extends its own name means the next one of that name."""
         name = reference.word()
         folder = heir.path.parent if heir and heir.path else self.folder
-        held = self.held.get(Entry(None, reference.place, name).key)
+        held = self.held.get(fold(name))
         if held and not (heir and (heir.path or heir.entry is held)):
             return held
         if _is_path(name):
@@ -146,14 +157,14 @@ class Shelf:
         record: dict[str, Any] = {}
         taken: set[str] = set()
         for name, sheet in self.asked.items():
-            if match_key(name) not in taken:
+            if fold(name) not in taken:
                 record[name] = {"extends": names.setdefault(sheet, name)}
-                taken.add(match_key(name))
+                taken.add(fold(name))
         for sheet in self.sheets.values():
             name = sheet.name
-            while sheet not in names and match_key(name) in taken:
+            while sheet not in names and fold(name) in taken:
                 name += " beneath"
-            taken.add(match_key(names.setdefault(sheet, name)))
+            taken.add(fold(names.setdefault(sheet, name)))
         for sheet, name in names.items():
             parents = {
                 key: [names[each] for each in sheets] for key, sheets in sheet.parents.items() if sheets

@@ -19,6 +19,7 @@ Kept = TypeVar("Kept")
 Picks = Sequence[int]  # which value of each axis
 
 SIDES = ("party", "monsters")
+_GROUPS = {"ruleset": "rules", **{key: key for key in ("rules", "params", *SIDES)}}  # built apart
 _CACHED = 10_000
 
 
@@ -70,11 +71,8 @@ class Setups:
         self.shelf, self.bestiary = shelf, bestiary
         self.values = [file.values | variant.values for variant in variants]
         self.on = {
-            group: [at for at, axis in enumerate(axes) if axis.keys[0] in roots]
-            for group, roots in {
-                "rules": ("ruleset", "rules"),
-                **{g: (g,) for g in ("params", *SIDES)},
-            }.items()
+            group: [at for at, axis in enumerate(axes) if _GROUPS[axis.keys[0]] == group]
+            for group in _GROUPS.values()
         }
         # Variants that leave a group alone share what is built for it.
         self.alike = [{group: self._if_it_sets(variant, group) for group in self.on} for variant in variants]
@@ -83,7 +81,7 @@ class Setups:
 
     @staticmethod
     def _if_it_sets(variant: Layer, group: str) -> Layer | None:
-        touches = any(keys[0].startswith(group) for keys in variant.values) or (
+        touches = any(_GROUPS[keys[0]] == group for keys in variant.values) or (
             group == "rules" and variant.pieces
         )
         return variant if touches else None
@@ -101,7 +99,7 @@ class Setups:
     def given(self, variant: int, picks: Picks, group: str) -> dict[str, Entry]:
         """The strongest value of each key in a group."""
         values = {
-            keys[-1]: entry for keys, entry in self.values[variant].items() if keys[0].startswith(group)
+            keys[-1]: entry for keys, entry in self.values[variant].items() if _GROUPS[keys[0]] == group
         }
         axes = ((self.axes[at], picks[at]) for at in self.on[group])
         return values | {axis.keys[-1]: axis.value(pick) for axis, pick in axes if len(axis.keys) <= 2}

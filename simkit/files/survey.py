@@ -6,10 +6,11 @@ from itertools import product
 
 from simkit.errors import Problems, did_you_mean, nearest_or_all
 from simkit.files.entries import Entry
+from simkit.files.kinds import EXPERIMENT_KEYS, MISPLACED
 from simkit.files.members import MEMBER_KEYS, sources
 from simkit.files.pieces import Slot, slot_of
 from simkit.files.rules import Ruleset
-from simkit.files.setups import SIDES, Picks, Setups, split_rule_key
+from simkit.files.setups import SIDES, Layer, Picks, Setups, split_rule_key
 from simkit.files.sweeps import Keys
 from simkit.files.values import trait_value
 from simkit.formula.syntax import fold
@@ -28,6 +29,7 @@ class Survey:
         self.typed: dict[
             Entry, tuple[Keys, dict[Ruleset, None]]
         ] = {}  # with the rulesets that it is laid over
+        self.tried: set[tuple[Ruleset, str, Layer | None]] = set()
         self.known: set[Entry] = set()
         self.reaching: set[Entry] = set()
         self.new_pieces: dict[Entry, tuple[Slot, list[str]]] = {}  # with the names that were there already
@@ -63,10 +65,13 @@ class Survey:
                 if declared not in declarations:
                     declarations.add(declared)
                     self._note_pieces(variant, picks)
-                    self._under(rules, variant, picks, thorough=len(declarations) <= 20)
+                    self._under(rules, variant, picks, thorough=len(declarations) <= 50)
 
     def _under(self, rules: Ruleset, variant: int, start: Picks, *, thorough: bool) -> None:
         for group in ("params", *SIDES):
+            if (rules, group, self.setups.alike[variant][group]) in self.tried:
+                continue
+            self.tried.add((rules, group, self.setups.alike[variant][group]))
             for picks in self._tries(group, start) if thorough else [start]:
                 with self.problems:
                     if group == "params":
@@ -130,6 +135,7 @@ class Survey:
             help = f"it is a param: write `params.{key}`" if key in params else help
             help = f"`{key}` goes in an entry of `{keys[0]}.members`" if key in MEMBER_KEYS else help
             help = help or nearest_or_all(key, traits.values(), "traits")
+        help = MISPLACED if key in EXPERIMENT_KEYS else help
         raise entry.key_error(f"unknown {noun} `{entry.name}`", help)
 
     def _note_pieces(self, variant: int, picks: Picks) -> None:

@@ -29,7 +29,7 @@ class Axis:
 
     def value(self, pick: int) -> Entry:
         value = self.values[pick]
-        return value if isinstance(value, Entry) else self.entry.holding(value)
+        return value if isinstance(value, Entry) else Entry(value, self.entry.place, self.names[-1])
 
     def telling_picks(self) -> Sequence[int]:
         """Enough of its values to meet any that is bad: all of a list, and both ends of a long range."""
@@ -53,7 +53,7 @@ def is_group(keys: Keys) -> bool:
 
 def make_axis(names: Keys, entry: Entry, values: Sequence[Entry] | range) -> Axis:
     keys, dotted = tuple(map(fold, names)), ".".join(names)
-    if keys[0] not in VARIANT_KEYS:
+    if keys[0] not in VARIANT_KEYS or keys == ("rules", "default_base"):
         help = f"the keys that can vary start with {', '.join(f'`{key}`' for key in VARIANT_KEYS)}"
         raise entry.key_error(f"`{dotted}` cannot vary", help)
     if is_group(keys):
@@ -62,7 +62,9 @@ def make_axis(names: Keys, entry: Entry, values: Sequence[Entry] | range) -> Axi
         )
     if keys[0] != "rules" and len(keys) > (1 if keys[0] == "ruleset" else 2):
         raise entry.key_error(f"unknown key `{dotted}`", f"give the whole of `{'.'.join(names[:-1])}`")
-    return Axis(names, keys, entry, values)
+    if not isinstance(values, range):
+        values = [each.named(names[-1]) for each in values]
+    return Axis(names, keys, entry.named(names[-1]), values)
 
 
 def read_axes(table: Entry) -> list[Axis]:

@@ -7,6 +7,7 @@ from fractions import Fraction
 from simkit.files.entries import Entry, read_number
 from simkit.files.rules import ByTrait, Plain, Setting, TraitValue
 from simkit.files.tables import read_table
+from simkit.formula.syntax import fold
 
 
 def read_setting(entry: Entry) -> Setting:
@@ -26,7 +27,7 @@ def read_setting(entry: Entry) -> Setting:
 
 def value_of(setting: Setting, entry: Entry) -> Plain:
     """The entry as a value of the setting's type, and one of its choices."""
-    entry = Entry(entry.value, entry.place, setting.name)
+    entry = entry.named(setting.name)
     if isinstance(entry.value, list):
         raise entry.not_a("one value", "to try several values, put it under `[sweep]`")
     value: Plain
@@ -69,6 +70,4 @@ def by_trait(entry: Entry, *, labels: bool) -> ByTrait:
     source = rows.pop("by")
     for row in rows.values():
         row.text()
-    return ByTrait(
-        Entry(None, source.place, source.word()).key, read_table(entry.holding(rows), labels=labels)
-    )
+    return ByTrait(fold(source.word()), read_table(entry.holding(rows), labels=labels))

@@ -1,0 +1,163 @@
+"""Whatever is typed, the outcome is a result or a SimkitError that can be shown.
+
+Set SIMKIT_FUZZ to a larger number of rounds for a long run.
+"""
+
+import copy
+import os
+import random
+import tomllib
+from contextlib import contextmanager
+
+import tomli_w
+
+from simkit.errors import Place, SimkitError
+from simkit.files.experiment import load_experiment
+from simkit.formula.parse import parse
+from simkit.formula.syntax import walk
+
+ROUNDS = int(os.environ.get("SIMKIT_FUZZ", "300"))
+
+WORDS = (
+    "d 2d6 d6 d% dF d( d[ 1 00 2.5 x x2 kh kl2 ro rr r cs ! != < >= = ≠ ( ( ) ) [ ] , . .. + - − * / -in- ' 'a' "
+    'if then else and or not in mod given true foe party members a max( é ² 力 \x00 \u200b # \\ " {'
+)
+EXPERIMENT = """
+title = "All of it"
+ruleset = "own"
+trials = "1,000"
+report = { first = "party.roll given even", doing = "deed(d2)" }
+params = { cap = 2, style = "wary" }
+party = { level = 3, members = ["rogue", { like = "rogue", name = "A", count = "d4", sneak = 5 }] }
+monsters.members = "2 rogues"
+set = { "rules.tables.bonus.4+" = 2 }
+creatures.scout = { level = 1, sneak = { by = "level", "1-2" = 15, "3+" = "(level)d4" } }
+creatures.rogue = { like = "scout", doc = "Quiet." }
+variants.a = {}
+variants.b = { params.share = 0.25, rules.side.roll = "d8", rules.extends = ["more"] }
+rulesets.more = { default_base = "own", grid.rows = "party.roll", intended.gap.bonus = "Meant." }
+
+[rulesets.own]
+params = { cap = 3, share = 0.5, style = { default = "bold", choices = ["bold", "wary"] } }
+traits = { level = 1, sneak = 0, keen = false }
+tables.bonus = { "1-3" = -1, "4+" = 1 }
+labels.deed = { 1 = "tumble", else = "loose gear" }
+decks = { a.cards = "1..5", b.cards = { hero = 2 } }
+side.roll = '''
+d6 + cap'''
+encounter.even = "party.roll == monsters.roll"
+repeat = { limit = 3, until = "even", member.hp = { start = 1, next = "hp" } }
+
+[sweep]
+params.cap = "0..2"
+monsters.members = ["scout", ["rogue", "2 scout"]]
+
+[[expect]]
+metric = "doing = tumble"
+variant = "a"
+where = { params.cap = [1], monsters.members = "scout" }
+is = "50%"
+within = 0.1
+
+[tune]
+vary.party.keen = [true, false]
+largest = "party.keen"
+goals = [{ metric = "even", at_least = "1/6", at_most = 0.9 }]
+"""
+ODD = [
+    0,
+    -1,
+    2**63 - 1,
+    1e20,
+    0.5,
+    True,
+    "",
+    " ",
+    ".",
+    "1/0",
+    "0..9",
+    "3+",
+    "a/b",
+    "\x00",
+    "=",
+    ",",
+    [],
+    [[]],
+    {},
+]
+
+
+@contextmanager
+def result_or_error(case):
+    try:
+        yield
+    except SimkitError as raised:
+        assert str(raised).replace("\n", "").isprintable(), case
+    except Exception as crash:
+        crash.add_note(repr(case))
+        raise
+
+
+def use(source, settings, tuning):
+    experiment = load_experiment(source, settings, tuning=tuning)
+    again = tomllib.loads(tomli_w.dumps(experiment.record()))
+    try:
+        for variant in range(len(experiment.variants)):
+            for point in range(min(experiment.points, 50)):
+                experiment.setup(variant, point)
+        assert load_experiment(again, tuning=tuning).axes == experiment.axes
+    except SimkitError as late:
+        raise AssertionError(f"loading missed this:\n{late}") from None
+
+
+def places(value, keys=()):
+    inside = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    for key, each in inside:
+        yield value, key, (*keys, str(key))
+        yield from places(each, (*keys, str(key)))
+
+
+def test_the_sample_is_sound():
+    use(tomllib.loads(EXPERIMENT), (), True)
+    assert load_experiment(tomllib.loads(EXPERIMENT)).points == 6
+
+
+def test_formulas():
+    dice, words = random.Random(1), WORDS.split(" ")
+    for _ in range(ROUNDS * 10):
+        text = "".join(dice.choice(words) + dice.choice(("", "", " ")) for _ in range(dice.randint(1, 7)))
+        with result_or_error(text):
+            tree = parse(text, Place(""), figure=True).tree
+            assert all(0 <= each.span[0] < each.span[1] <= len(text) for each in walk(tree))
+
+
+def test_changed_values(tmp_path):
+    dice, path, sample = random.Random(2), tmp_path / "e.toml", tomllib.loads(EXPERIMENT)
+    for _ in range(ROUNDS):
+        document = copy.deepcopy(sample)
+        spots, settings = list(places(document)), {}
+        for holder, key, keys in dice.sample(spots, dice.randint(1, 2)):
+            other, other_key, other_keys = dice.choice(list(places(sample)))
+            value = copy.deepcopy(dice.choice((dice.choice(ODD), other[other_key])))
+            match dice.randrange(4):
+                case 0 if isinstance(holder, dict):
+                    holder[dice.choice((other_keys[-1], str(dice.choice(ODD))))] = holder.pop(key, value)
+                case 1:
+                    start = dice.choice(("", "", "sweep.", "rules."))
+                    settings[start + ".".join(keys[dice.choice((0, 0, 2)) :])] = value
+                case _:
+                    holder[key] = value
+        path.write_text(tomli_w.dumps(document), encoding="utf-8")
+        with result_or_error((document, settings)):
+            use(path, settings, dice.random() < 0.5)
+
+
+def test_changed_characters(tmp_path):
+    dice, path = random.Random(3), tmp_path / "e.toml"
+    for _ in range(ROUNDS):
+        at = dice.randrange(len(EXPERIMENT))
+        typed = dice.choice([*"\"'[]{}=.,#\n\r\\“\u00a0–é\x00 1", '"""', ""])
+        text = EXPERIMENT[:at] + typed + EXPERIMENT[at + dice.choice((0, 1, 5, 9999)) :]
+        path.write_text(text, encoding="utf-8")
+        with result_or_error(text):
+            use(path, (), False)

@@ -1,0 +1,183 @@
+"""Formulas, each beside the same tree written with every bracket, and the mistakes that are refused."""
+
+from fractions import Fraction
+
+import pytest
+
+from simkit import limits
+from simkit.errors import Place, SimkitError
+from simkit.formula import syntax
+from simkit.formula.parse import parse
+from simkit.formula.syntax import Constant, Dice, FaceTest, Keep, Name, walk
+
+AT = {"span": (0, 0)}
+
+
+def tree(text):
+    return parse(text, Place(""), figure=True).tree
+
+
+def problem(text):
+    with pytest.raises(SimkitError) as raised:
+        tree(text)
+    return raised.value.problems[0]
+
+
+def number(value):
+    return Constant(value, **AT)
+
+
+@pytest.mark.parametrize(
+    ("text", "same"),
+    [
+        ("a or b and not c", "a or (b and (not c))"),
+        ("not a == b", "not (a == b)"),
+        ("a + b * -c < 2", "(a + (b * (-c))) < 2"),
+        ("a mod 2 + 1", "(a mod 2) + 1"),
+        ("a = b", "a == b"),
+        ("a not in 2..b + 1", "not (a in 2..(b + 1))"),
+        ("if a then 1 else 2 + 3", "if a then 1 else (2 + 3)"),
+        ("max(if a then 1 else 2, 3)", "max((if a then 1 else 2), 3)"),
+        ("3 * foe.a-in-f(b)", "3 * ((foe.a)-in-(f(b)))"),
+        ("-a[1]", "-(a[1])"),
+        ("5d10x10", "5d10 * 10"),
+        ("2x3d6", "2 * 3d6"),
+        ("x2 x2", "x2 * 2"),
+        ("d6-7", "1d6 - 7"),
+        ("1-2d6", "1 - 2d6"),
+        ("8-2", "8 - 2"),
+        ("+1", "1"),
+        ("4d6kh>3", "(4d6kh1) > 3"),
+        ("d%", "d100"),
+        ("2D00", "2d100"),
+        ("4dFkh2", "4d[-1, 0, 1]kh(2)"),
+        ("d6ro1", "d6ro=1"),
+        ("d8! >= 4", "(d8!) >= 4"),
+        ("d6≠3", "d6 != 3"),
+        ("2D4 × 10 − 5 ÷ a – 1", "2d4 * 10 - 5 / a - 1"),
+        ("1\u00a0≤\u2009a\n≤ 3", "1 <= a <= 3"),
+        ("２ｄ６＋１", "2d6 + 1"),
+        ("a == ‘it’’s’", "a == 'it''s'"),
+        ("IF Größe THEN TRUE Else FOE.Force", "if grösse then true else foe.force"),
+        ("de\u0301fense + शक्ति", "défense + शक्ति"),
+    ],
+)
+def test_spellings_of_one_tree(text, same):
+    assert tree(text) == tree(same)
+
+
+def test_a_dice_term_with_its_modifiers():
+    assert tree("(level)d10rr<2!(>=9)dlkh3") == Dice(
+        Name("level", **AT),
+        number(10),
+        0,
+        reroll=FaceTest("<", number(2)),
+        reroll_forever=True,
+        explodes=True,
+        explodes_on=FaceTest(">=", number(9)),
+        keeps=(Keep("dl", number(1)), Keep("kh", number(3))),
+        **AT,
+    )
+    assert tree("4dFcs>=(-1)").successes == FaceTest(">=", number(-1))
+
+
+def test_constants_keep_their_type():
+    values = [tree(text).value for text in ("2", "2.0", "0.1", "true", "'It''s 2-8'")]
+    assert values == [2, 2, Fraction(1, 10), True, "It's 2-8"]
+    assert list(map(type, values)) == [int, Fraction, Fraction, bool, str]
+
+
+def test_owners():
+    assert tree("Party.Members.Roll") == Name("roll", "party", True, **AT)
+    assert tree("foe.members") == Name("", "foe", True, **AT)
+
+
+def test_sites_count_in_reading_order_and_spans_are_as_typed():
+    formula = parse("(d4)d6 × f(f(1), (2-in-6)) + d8", Place(""))
+    sites = [(formula.quote(each), each.site) for each in walk(formula.tree) if hasattr(each, "site")]
+    assert sites == [
+        ("(d4)d6", 0),
+        ("d4", 1),
+        ("f(f(1), (2-in-6))", 0),
+        ("f(1)", 1),
+        ("2-in-6", 2),
+        ("d8", 3),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "offer"),
+    [
+        ("2-8", "`2-8` looks like a rulebook's range", "`2d4`"),
+        ("2–7x10", "`2–7` looks like a rulebook's range", "`d6 + 1`"),
+        ("d6r1", "a bare `r` means different things in different dice tools", "`d6rr1`"),
+        ("d8!>=4", "`!>=` after dice could be read two ways", "`d8!(>=4)`"),
+        ("d6!=3", "`!=` after dice could be read two ways", "`d6 != 3`"),
+        ("4d6kh3!", "modifiers come in this order: reroll, `!`, keeps and drops, `cs`", "`4d6!kh3`"),
+        ("d6ro1ro2", "a dice term takes one reroll", "`d6ro<=2`"),
+        ("5d10!kh3cs>7", "`!`, a keep and `cs` together could be read two ways", "pool"),
+        ("2 d6", "a dice term has no spaces outside brackets", "`2d6`"),
+        ("4d(n) kh3", "a dice term has no spaces outside brackets", "`4d(n)kh3`"),
+        ("5d10cs >= 8", "a dice term has no spaces outside brackets", "`5d10cs>=8`"),
+        ("d6rr", "`d6rr` needs a number", "digits"),
+        ("4d6k3", "`k` does not say which dice to keep", "`4d6kh3`"),
+        ("max(1,2)d6", "a count of dice is digits or a bracketed formula", "`(max(1,2))d6`"),
+        ("2dsize", "a die's faces are digits or a bracketed formula", "`2d(size)`"),
+        ("d[1, a]", "listed faces are plain whole numbers", "`d[2, 3, 3, 4]`"),
+        ("3d6[1]", "dice give a total, not a list", "`pool(3d6)`"),
+        ("1 < a > 2", "comparisons chain in one direction only", "`1 < a and a > 2`"),
+        ("a == b == c", "comparisons chain in one direction only", "`(a == b) == c`"),
+        ("2-in-6 + 1", "`2-in-6` needs brackets beside `+` or `-`", "`2-in-(6 + …)`"),
+        ("1 + 2-in-6", "`2-in-6` needs brackets beside `+` or `-`", "`(… + 2)-in-6`"),
+        ("2 -in-6", "`A-in-B` has no spaces", "`2-in-6`"),
+        ("2 in 6", "`in` needs a list or a range", "`2-in-6`"),
+        ("1 + if a then 1 else 2", "`if` needs brackets inside a larger formula", "(if"),
+        ("if a then 1", "this `if` needs its `else`", "if A then B else C"),
+        ("a given b given c", "`given` stands once, outermost, in a figure", "and"),
+        ("max(a given b)", "`given` stands once, outermost, in a figure", "brackets"),
+        ("(1 + 2", "this `(` is never closed", "`)`"),
+        ("x + 1", "`x` is reserved", "`*`"),
+        ("foe", "`foe` needs a name after it", "`foe.NAME`"),
+        ("monster.roll", "`monster.roll` is not a name", "`monsters`"),
+        ("a && b", "`&&` is not part of a formula", "`and`"),
+        ('a == "b"', '`"` is not part of a formula', "single quotes"),
+        ("a in 2...5", "`...` is not part of a formula", "two dots"),
+        ("max(1,000)", "`1,000` could be one number or two", "`1000`"),
+        ("2²", "`²` is not part of a formula", "SUPERSCRIPT TWO"),
+        (" ", "this formula is empty", ""),
+    ],
+)
+def test_mistakes_offer_the_fix(text, message, offer):
+    found = problem(text)
+    assert found.message == message
+    assert offer in found.help
+
+
+def test_given_is_only_for_figures():
+    assert isinstance(tree("a given b"), syntax.Given)
+    with pytest.raises(SimkitError, match="`given` stands only in a figure"):
+        parse("a given b", Place(""))
+
+
+def test_long_chains_are_flat():
+    assert len(tree(" + ".join(["1"] * 2000)).operands) == 2000
+    assert len(tree("if a then 1 else " * 500 + "2").conditions) == 500
+
+
+def test_the_deepest_brackets_are_allowed():
+    depth = limits.FORMULA_NESTING
+    assert len(list(walk(tree("(" * depth + "a" + " * 2 + 1)" * depth)))) == 4 * depth + 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["(" * 51 + "1" + ")" * 51, "-" * 9000 + "a", "not " * 2000 + "a", "a" + "[1]" * 3000, "d(" * 3000],
+    ids=len,
+)
+def test_deep_formulas_are_refused(text):
+    assert problem(text).message == "this formula nests more than 50 deep"
+
+
+def test_long_formulas_and_numbers_are_refused():
+    assert problem("1" * 10_001).message == "this formula has 10,001 characters, and the limit is 10,000"
+    assert problem("d" + "1" * 5000).message == "this number has too many digits"
