@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import pairwise
 from operator import add, mul, sub
 from typing import Any
 
@@ -265,17 +266,21 @@ class Graph:
             return (key < starts[0]).select(*values)
         return self.make(LOOKUP, (key,), min(values), max(values), Lookup(tuple(starts), tuple(values)))
 
+    def piecewise(self, key: Node, starts: Sequence[int], pieces: Sequence[Node]) -> Node:
+        """As `lookup`, for values that need not be constant."""
+        first, last = bisect_right(starts, key.low), bisect_right(starts, key.high)
+        starts, pieces = starts[first:last], pieces[first : last + 1]
+        if all(piece.op is CONST for piece in pieces):
+            return self.lookup(key, Lookup(tuple(starts), tuple(piece.low for piece in pieces)))
+        chosen = pieces[0]
+        for start, (before, piece) in zip(starts, pairwise(pieces), strict=True):
+            if piece is not before:
+                chosen = (key >= start).select(piece, chosen)
+        return chosen
+
     def entry(self, position: Node, entries: Sequence[Node]) -> Node:
         """The entry at a position, from 1. Out of range, it is the nearest one."""
-        if all(entry.op is CONST for entry in entries):
-            starts = tuple(range(2, len(entries) + 1))
-            return self.lookup(position, Lookup(starts, tuple(entry.low for entry in entries)))
-        first, last = (min(max(end, 1), len(entries)) for end in (position.low, position.high))
-        chosen = entries[first - 1]
-        for index in range(first, last):
-            if entries[index] is not entries[index - 1]:
-                chosen = (position > index).select(entries[index], chosen)
-        return chosen
+        return self.piecewise(position, range(2, len(entries) + 1), entries)
 
     def total(self, terms: Iterable[Node]) -> Node:
         result = self.false

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from math import ceil, log
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
@@ -43,9 +44,11 @@ class Op(IntEnum):
     STATE = auto()  # as a step begins; data is (Loop, a number of its own)
     FINAL = auto()  # after the last step; data is the STATE node
     # The sampler rewrites the nodes that roll into these:
+    BITS = auto()
     DIE = auto()
     WHEN = auto()
     SHIFT = auto()
+    NARROW = auto()
 
 
 class Node:
@@ -203,7 +206,9 @@ class Loop:
     start: dict[Node, Node] = field(default_factory=dict)
     next: dict[Node, Node] = field(default_factory=dict)
 
-    def needed(self, wanted: Iterable[Node], reads: Callable[[Node], Iterable[Node]] | None = None) -> list[Node]:
+    def needed(
+        self, wanted: Iterable[Node], reads: Callable[[Node], Iterable[Node]] | None = None
+    ) -> list[Node]:
         """The wanted states, and all that they and `going` depend on."""
 
         def within(node: Node) -> Iterable[Node]:
@@ -214,18 +219,18 @@ class Loop:
         return [node for node in in_order([self.going, *wanted], within) if node.op is Op.STATE]
 
 
-def in_order(roots: Iterable[Node], reads: Callable[[Node], Iterable[Node]] | None = None) -> list[Node]:
+def in_order(roots: Iterable[T], reads: Callable[[T], Iterable[T]] = attrgetter("args")) -> list[T]:
     """Every node under the roots, each after those that it reads."""
-    order: list[Node] = []
-    seen: set[Node] = set()
-    path: list[Node] = []
+    order: list[T] = []
+    seen: set[T] = set()
+    path: list[T] = []
     pending = [iter(roots)]
     while pending:
         for node in pending[-1]:
             if node not in seen:
                 seen.add(node)
                 path.append(node)
-                pending.append(iter(reads(node) if reads else node.args))
+                pending.append(iter(reads(node)))
                 break
         else:
             pending.pop()

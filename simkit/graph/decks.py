@@ -1,0 +1,66 @@
+"""Lowers `draw`. Every draw of a deck, by any owner, takes its turn in one fixed order."""
+
+from dataclasses import dataclass, replace
+
+from simkit.files.rules import Deck
+from simkit.formula.syntax import Call, Name
+from simkit.graph.nodes import Draw, Node, Op
+from simkit.graph.sorting import ranked
+from simkit.graph.values import Many, Single, Value
+from simkit.graph.work import Work
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Pile:
+    """A deck, after the draws so far."""
+
+    deck: Deck
+    taken: Node
+    cards: tuple[Node, ...] = ()
+    stepped: bool | None = None  # whether it is drawn from in steps, once it is drawn from at all
+
+
+def draw(work: Work, at: Call) -> Value:
+    named = at.arguments[0]
+    if not isinstance(named, Name) or named.owner or named.members:
+        raise work.error(named, "`draw` needs the name of a deck first", "as in `draw(action, 2)`")
+    pile = work.encounter.piles[named.key]
+    if pile.stepped not in (None, work.stepped):
+        raise work.error(
+            at,
+            f"`{pile.deck.name}` is drawn from both inside and outside `[repeat]`",
+            "a deck used in steps is shuffled for each step; give the other draw a deck of its own",
+        )
+    # Words rank as they are listed, the first highest.
+    cards = [each for each in pile.deck.cards[::-1] if each[1]]
+    if all(isinstance(card, int) for card, _ in cards):
+        cards.sort()
+    counts = tuple(count for _, count in cards)
+    wanted = _how_many(work, at)
+    size = wanted.node.at_least(0).at_most(sum(counts))
+    kinds = []
+    for index in range(max(size.high, 1)):
+        work.graph.spend(len(pile.cards))
+        key = work.roll_key(f"draw{at.site}.{index}")
+        kinds.append(work.graph.card(Draw(key, named.key, counts, pile.cards), work.reached & (size > index)))
+        if kinds[-1].op is Op.CARD:
+            pile = replace(pile, cards=(*pile.cards, kinds[-1]))
+    taken = pile.taken + wanted.node.at_least(0).at_most(sum(counts) + 1) * work.reached
+    work.encounter.piles[named.key] = replace(pile, taken=taken, stepped=work.stepped)
+    message = f"the deck has run out: it has {sum(counts):,} cards"
+    fault = work.first(wanted.fault, work.fault((taken > sum(counts)) & (wanted.node > 0), at, message))
+    faces = work.alike(at, [work.constant(at, card) for card, _ in cards])
+    nodes = [each.node for each in faces]
+    hand = [faces[0]._replace(node=work.graph.entry(kind, nodes)) for kind in ranked(kinds, len(kinds))]
+    if len(at.arguments) == 1:
+        return hand[0]._replace(fault=fault)
+    return Many(tuple(hand), size, fault, highest_first=True)
+
+
+def _how_many(work: Work, at: Call) -> Single:
+    if len(at.arguments) == 1:
+        return work.number(work.graph.true)
+    wanted = work.whole(at.arguments[1], work.one(at.arguments[1], "how many to draw"), "how many to draw")
+    return work.number(
+        wanted.node, wanted.fault, work.fault(wanted.node < 0, at, "{} cards cannot be drawn", wanted)
+    )

@@ -1,0 +1,174 @@
+"""Lowers dice terms: their totals, and their single dice as a pool."""
+
+from dataclasses import dataclass
+
+from simkit import limits
+from simkit.formula import syntax
+from simkit.formula.syntax import Expr, FaceTest
+from simkit.graph.build import die_range, extra_throws
+from simkit.graph.nodes import Lookup, Node, Term, Throw
+from simkit.graph.sorting import ranked
+from simkit.graph.values import Many, Single, Value
+from simkit.graph.work import TOO_LARGE, Work
+
+FaceRange = tuple[Node, Node]
+
+
+@dataclass(slots=True)
+class Handful:
+    """A term's dice, and which of them are kept once they are sorted highest first."""
+
+    term: Term
+    throw: Throw[Node]
+    skip: Node
+    keep: Node
+    fault: Node
+    success: FaceRange | None  # values, where successes are counted among the kept dice
+
+
+def total(work: Work, at: syntax.Dice) -> Single:
+    if at.successes and at.keeps:
+        kept = pool(work, at, in_order=False)
+        return work.number(
+            work.graph.total(each.node & there for each, there in kept.with_presence()), kept.fault
+        )
+    dice = _Reader(work, at).read(limits.DICE_IN_A_TERM)
+    return work.number(work.graph.roll(dice.term, dice.throw, dice.skip, dice.keep), dice.fault)
+
+
+def pool(work: Work, at: syntax.Dice, in_order: bool = True) -> Many:
+    graph = work.graph
+    dice = _Reader(work, at).read(limits.DICE_IN_A_POOL)
+    ranks = [graph.rank(dice.term, dice.throw, rank + 1) for rank in range(max(dice.throw.dice.high, 1))]
+    kept = [graph.entry(dice.skip + (rank + 1), ranks) for rank in range(max(dice.keep.high, 1))]
+    if dice.success:
+        kept = [(dice.keep > rank) & die.between(*dice.success) for rank, die in enumerate(kept)]
+        kept = ranked(kept, len(kept)) if in_order else kept
+    return Many(tuple(map(work.number, kept)), dice.keep, dice.fault, highest_first=True)
+
+
+def chance(work: Work, at: syntax.Chance) -> Value:
+    chances = work.value(at.chances)
+    if isinstance(chances, Many):
+        raise work.spreads_a_die(at)
+    die = total(work, syntax.Dice(syntax.Constant(1, span=at.span), at.faces, at.site, span=at.span))
+    return work.compare(at, "<=", (at, at.chances), die, work.whole(at.chances, chances, "part of a die"))
+
+
+def _is_written_out(*parts: object) -> bool:
+    return all(part is None or isinstance(part, syntax.Constant | tuple) for part in parts)
+
+
+class _Reader:
+    """Checks one term. Where it has a fault, the engines are given a harmless term in its place."""
+
+    def __init__(self, work: Work, at: syntax.Dice) -> None:
+        self.work, self.at, self.graph = work, at, work.graph
+        self.faults: list[Node] = []
+        self.values = tuple(sorted(at.faces)) if isinstance(at.faces, tuple) else ()
+        self.no_faces = (self.graph.true, self.graph.false)
+
+    def read(self, most_dice: int) -> Handful:
+        at, graph = self.at, self.graph
+        dice = self._bounded(at.count, 0, most_dice, "{} dice cannot be rolled", "dice")
+        if isinstance(at.faces, tuple):
+            faces = graph.const(len(at.faces))
+        else:
+            faces = self._bounded(at.faces, 1, limits.FACES, "a die cannot have {} faces", "faces")
+        reroll = self._faces_that(at.reroll, faces)
+        if at.reroll_forever:
+            reroll = self._must_end(reroll, faces, at.reroll, "is rerolled")
+        faces, explode = self._explosion(faces)
+        skip, keep = self._kept(dice)
+        counted = at.successes is not None and not at.keeps
+        term = Term(self.work.roll_key(str(at.site)), self.values, at.reroll_forever, counted)
+        success = self._faces_that(at.successes, faces) if counted else self.no_faces
+        throw = Throw(dice, faces, *reroll, *explode, *success)
+        self._check_size(term, throw)
+        among_kept = self._values_that(at.successes, faces) if at.successes and at.keeps else None
+        return Handful(term, throw, skip, keep, self.work.first(*self.faults), among_kept)
+
+    def _number(self, at: Expr) -> Single:
+        value = self.work.whole(at, self.work.one(at, "part of a die"), "part of a die")
+        self.faults.append(value.fault)
+        return value
+
+    def _bounded(self, at: Expr, least: int, most: int, too_few: str, things: str) -> Node:
+        value = self._number(at)
+        too_many = f"{{}} {things} are past the limit of {most:,}"
+        if isinstance(at, syntax.Constant) and isinstance(at.value, int) and at.value > most:
+            raise self.work.error(at, too_many.format(f"{at.value:,}"))
+        self.faults.append(self.work.fault(value.node < least, self.at, too_few, value))
+        self.faults.append(self.work.fault(value.node > most, self.at, too_many, value))
+        return value.node.at_least(least).at_most(most)
+
+    def _values_that(self, test: FaceTest, faces: Node) -> FaceRange:
+        graph = self.graph
+        low, high = (
+            (graph.const(self.values[0]), graph.const(self.values[-1]))
+            if self.values
+            else (graph.true, faces)
+        )
+        number = self._number(test.number).node.at_least(low - 1).at_most(high.high + 1)
+        start = {"<": low, "<=": low, ">": number + 1}.get(test.sign, number)
+        return start, {">": high, ">=": high, "<": number - 1}.get(test.sign, number)
+
+    def _faces_that(self, test: FaceTest | None, faces: Node) -> FaceRange:
+        """The faces that pass, by position, within the die."""
+        if test is None:
+            return self.no_faces
+        start, end = self._values_that(test, faces)
+        if not self.values:
+            return start.at_least(1), end.at_most(faces)
+        at_or_below = Lookup(self.values, tuple(range(len(self.values) + 1)))
+        return self.graph.lookup(start - 1, at_or_below) + 1, self.graph.lookup(end, at_or_below)
+
+    def _endless(self, endless: Node, test: FaceTest | None, verb: str) -> None:
+        message = f"this never ends: every face {verb}"
+        if endless.low and _is_written_out(self.at.faces, test and test.number):
+            raise self.work.error(self.at, message)
+        self.faults.append(self.work.fault(endless, self.at, message))
+
+    def _must_end(self, these: FaceRange, faces: Node, test: FaceTest | None, verb: str) -> FaceRange:
+        endless = (these[0] <= 1) & (these[1] >= faces)
+        self._endless(endless, test, verb)
+        return these[0], endless.select(0, these[1])
+
+    def _explosion(self, faces: Node) -> tuple[Node, FaceRange]:
+        at = self.at
+        if not at.explodes:
+            return faces, self.no_faces
+        if at.explodes_on:
+            return faces, self._must_end(
+                self._faces_that(at.explodes_on, faces), faces, at.explodes_on, "explodes"
+            )
+        if self.values:
+            top = self.graph.const(self.values.index(self.values[-1]) + 1)
+            return faces, self._must_end((top, faces), faces, None, "explodes")
+        self._endless(faces < 2, None, "explodes")
+        faces = faces.at_least(2)
+        return faces, (faces, faces)
+
+    def _kept(self, dice: Node) -> tuple[Node, Node]:
+        skip, keep = self.graph.false, dice
+        for each in self.at.keeps:
+            number = self._number(each.number)
+            self.faults.append(
+                self.work.fault(number.node < 0, self.at, "{} dice cannot be kept or dropped", number)
+            )
+            named = number.node.at_least(0).at_most(keep)
+            others = (keep - named).at_least(0)
+            skip += {"kl": others, "dh": named}.get(each.kind, self.graph.false)
+            keep = named if each.kind in ("kh", "kl") else others
+        return skip, keep
+
+    def _check_size(self, term: Term, throw: Throw[Node]) -> None:
+        if (throws := extra_throws(throw)) > limits.EXPLOSIONS:
+            raise self.work.error(
+                self.at,
+                f"one die could explode {throws:,} times, which is past the limit of {limits.EXPLOSIONS:,}",
+                "let it explode on fewer of its faces",
+            )
+        reach = [*die_range(term, throw), *self.values]
+        if (max(map(abs, reach)) + 2) * max(throw.dice.high, 1) > limits.LARGEST:
+            raise self.work.error(self.at, TOO_LARGE)

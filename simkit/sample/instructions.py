@@ -1,0 +1,135 @@
+"""The sampler's instruction set. A register is one value for each of a tile of encounters (its lanes)."""
+
+from enum import IntEnum, auto
+from itertools import product
+from typing import Any, NamedTuple
+
+from simkit.graph.nodes import Op
+from simkit.graph.ranges import WIDTHS
+
+TILE = 1536  # lanes; part of how dice are dealt to encounters, so changing it changes every sampled digit
+VECTOR = 128  # bytes that an instruction works at a time
+MOST_OPERANDS = 7
+# An instruction is a row of 64-bit numbers. An operand is an offset in memory, plus 1 if it is a constant.
+OPCODE, LANES, RESULT, OPERANDS = range(4)
+ROW = OPERANDS + MOST_OPERANDS
+# What a repeat keeps between calls of the kernel.
+IN_PLAY, ENTERED, TICKS = range(3)
+HASH_SLOTS = 1 << 18  # pairs of a value and its count, then the number in use
+
+
+class Scalar(IntEnum):
+    """Instructions that the kernel works one value at a time."""
+
+    WORDS = 0  # random bits for a tile
+    STEP_WORDS = auto()  # random bits for each lane's own encounter and step
+    SIEVE = auto()  # replaces the bits that would favour a face
+    SKIP = auto()  # jumps ahead if no lane is true
+    STORE = auto()  # a register to its place on a shelf
+    LOAD = auto()
+    BIN = auto()  # counts each value
+    HASH = auto()  # counts each value of a range too wide for bins
+    REFILL = auto()  # swaps finished encounters for new ones
+
+
+class Extra(IntEnum):
+    """What lanes can do besides the graph's own operations."""
+
+    CONVERT = 100
+    ADD_OVERFLOWS = auto()
+    SUB_OVERFLOWS = auto()
+    MUL_OVERFLOWS = auto()
+    FACE = auto()  # (bits, faces): the first die in some random bits
+    LATER_FACE = auto()  # (bits, the faces before it multiplied together, faces)
+    CHUNK = auto()  # (word): one part of 64 random bits
+    CLIP = auto()  # (value, most): at most, without sign
+    GATHER = auto()  # (position, table)
+    COUNT = auto()  # adds truth values to a tally
+    SUM = auto()
+    DOT = auto()
+
+
+# A tree is an operation and its operands. A leaf is an operand: VALUE has the instruction's width, and TRUTH is one byte.
+Tree = tuple[Any, ...]
+Pattern = Tree | str
+VALUE, TRUTH = "value", "truth"
+COMPARISONS = (Op.LT, Op.LE, Op.EQ, Op.NE)
+OVERFLOWS = {Op.ADD: Extra.ADD_OVERFLOWS, Op.SUB: Extra.SUB_OVERFLOWS, Op.MUL: Extra.MUL_OVERFLOWS}
+TALLIES = (Extra.COUNT, Extra.SUM, Extra.DOT)
+
+
+class Instruction(NamedTuple):
+    pattern: Tree
+    width: int  # bytes in a VALUE operand's lane
+    result: int  # bytes in the result's lane
+    part: int = 0  # which, for CHUNK
+
+
+def _pair(op: Op | Extra) -> tuple[Op | Extra, str, str]:
+    return (op, VALUE, VALUE)
+
+
+def _plus(*terms: Pattern) -> Tree:
+    return (Op.ADD, _plus(*terms[:-1]) if len(terms) > 1 else VALUE, terms[-1])
+
+
+_AIMED = (Op.MUL, _pair(Op.EQ), VALUE)
+_STAIR = (Op.MUL, _pair(Op.LT), VALUE)
+# Loads and stores cost more than arithmetic, so common trees are one instruction each. Larger ones come first.
+FUSED: list[Tree] = [
+    *(_plus(term, term) for term in (_AIMED, _STAIR)),
+    _plus(*[_pair(Op.LT)] * 3),
+    _plus(*[_pair(Op.LT)] * 2),
+    *(_plus(term) for term in (_AIMED, _STAIR, _pair(Op.MUL), *map(_pair, COMPARISONS[:3]))),
+    _plus(VALUE, VALUE, VALUE),
+    _plus(VALUE, VALUE),
+    *((Op.SELECT, _pair(sign), VALUE, VALUE) for sign in COMPARISONS),
+    *((op, _pair(sign), TRUTH) for op in (Op.AND, Op.OR) for sign in COMPARISONS[:3]),
+    *((op, (op, TRUTH, TRUTH), TRUTH) for op in (Op.AND, Op.OR)),
+    *((op, _pair(op), VALUE) for op in (Op.MIN, Op.MAX)),
+    (Op.MAX, _pair(Op.SUB), VALUE),
+    (Op.LT, _pair(Op.ADD), VALUE),
+    (Op.LT, VALUE, _pair(Op.ADD)),
+    *((Extra.COUNT, _pair(sign)) for sign in COMPARISONS[:3]),
+    (Extra.COUNT, (Op.AND, TRUTH, TRUTH)),
+]
+PLAIN: list[Tree] = [
+    *map(
+        _pair, (Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.MIN, Op.MAX, Op.SHIFT, *COMPARISONS, Extra.CLIP, Extra.DOT)
+    ),
+    (Op.SELECT, TRUTH, VALUE, VALUE),
+    (Op.AND, TRUTH, TRUTH),
+    (Op.OR, TRUTH, TRUTH),
+    (Extra.COUNT, TRUTH),
+    (Extra.SUM, VALUE),
+]
+
+
+def leaves(pattern: Pattern) -> list[str]:
+    if isinstance(pattern, tuple):
+        return [leaf for part in pattern[1:] for leaf in leaves(part)]
+    return [str(pattern)]
+
+
+def at_width(pattern: Tree, width: int) -> Instruction:
+    gives_truth = pattern[0] in (*COMPARISONS, Op.AND, Op.OR)
+    return Instruction(pattern, width, 1 if gives_truth else width)
+
+
+def _every_instruction() -> list[Instruction]:
+    found = []
+    for patterns, widths in ((PLAIN, WIDTHS), (FUSED, WIDTHS[:2])):
+        found += [
+            at_width(each, width) for each in patterns for width in (widths if VALUE in leaves(each) else [1])
+        ]
+    found += [Instruction((Extra.CONVERT, VALUE), *pair) for pair in product(WIDTHS, WIDTHS)]
+    found += [Instruction((Extra.GATHER, VALUE), *pair) for pair in product(WIDTHS[:3], WIDTHS)]
+    found += [Instruction(_pair(op), 8, 1) for op in OVERFLOWS.values()]
+    found += [Instruction(_pair(Extra.FACE), *pair) for pair in ((2, 1), (2, 2), (4, 4))]
+    found += [Instruction((Extra.LATER_FACE, VALUE, VALUE, VALUE), 2, 1)]
+    return found + [
+        Instruction((Extra.CHUNK, VALUE), 8, size, part) for size in (2, 4) for part in range(8 // size)
+    ]
+
+
+OPCODES = {each: code for code, each in enumerate(_every_instruction(), len(Scalar))}

@@ -1,0 +1,127 @@
+"""Rewrites a graph into operations that are cheap in lanes."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from simkit.graph.build import Graph
+from simkit.graph.nodes import Lookup, Node, Op, Term, Throw, in_order
+from simkit.graph.ranges import width_of
+from simkit.limits import LARGEST, SMALLEST
+from simkit.sample.streams import die
+from simkit.sample.throws import Handful, card, narrow_total
+
+MOST_STAIRS = 12  # a table with more pieces is cheaper to look up one lane at a time
+LARGEST_GATHER = 1 << 16
+
+
+def reads(node: Node) -> Sequence[Node]:
+    """A card depends on whether each earlier one was drawn."""
+    if node.op is Op.CARD:
+        return [*(earlier.args[0] for earlier in node.data.earlier), node.args[0]]
+    return node.args
+
+
+class Rewriter:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self._made: dict[Node, Node] = {}
+        self._ranks: dict[tuple[Term, tuple[Node, ...]], list[Node]] = {}
+        self._deepest: dict[tuple[Term, tuple[Node, ...]], int] = {}
+
+    def __call__(self, roots: Iterable[Node]) -> list[Node]:
+        roots, made = list(roots), self._made
+        order = in_order(roots, lambda node: () if node in made else reads(node))
+        uses = Counter([*roots, *(arg for node in order for arg in reads(node))])
+        for node in order:
+            if node.op is Op.RANK:
+                pool = (node.data[0], node.args)
+                self._deepest[pool] = max(self._deepest.get(pool, 0), node.data[1])
+
+        def terms(node: Node) -> Sequence[Node]:
+            """A long sum is taken apart, to be added up again in narrower lanes."""
+            if node in made:
+                return ()
+            if node.op is not Op.ADD:
+                return reads(node)
+            found = []
+            while (
+                node.args[0].op is Op.ADD and uses[node.args[0]] == 1 and node.args[0].stepped == node.stepped
+            ):
+                found.append(node.args[1])
+                node = node.args[0]
+            return [*node.args, *found[::-1]]
+
+        for root in roots:
+            self.graph.begin_rule()
+            for node in in_order([root], terms):
+                if node not in made:
+                    made[node] = _within(self._rewrite(node, [made[arg] for arg in terms(node)]), node)
+        return [made[root] for root in roots]
+
+    def _rewrite(self, node: Node, args: list[Node]) -> Node:
+        match node.op:
+            case Op.ADD:
+                return narrow_total(args, self.graph.false)
+            case Op.ROLL:
+                return Handful(node.data, Throw(*args[:-2])).kept(*args[-2:])
+            case Op.RANK:
+                term, rank = node.data
+                pool = (term, node.args)
+                if len(self._ranks.get(pool, ())) < rank:
+                    self._ranks[pool] = Handful(term, Throw(*args)).ranks(self._deepest[pool])
+                return self._ranks[pool][rank - 1]
+            case Op.CHOICE:
+                return die(node.data, 0, "choice", args[0])
+            case Op.CARD:
+                return card(node.data, args)
+            case Op.DIV:
+                return _divide(*args)
+            case Op.MOD:
+                return args[0] - _divide(*args) * args[1]
+            case Op.LOOKUP:
+                return _look_up(args[0], node.data)
+        return self.graph.remake(node, tuple(args))
+
+
+def _within(node: Node, original: Node) -> Node:
+    """Keeps what was known of the original's range."""
+    if node.low >= original.low and node.high <= original.high:
+        return node
+    return node.graph.make(Op.NARROW, (node,), max(node.low, original.low), min(node.high, original.high))
+
+
+def _divide(top: Node, divisor: Node) -> Node:
+    """By a constant, dividing is a multiply and a shift."""
+    graph, by = top.graph, divisor.low
+    if not divisor.fixed:
+        return top // divisor
+    offset = 0 if by & by - 1 == 0 else min(top.low // by, 0)
+    most, shift = top.high - offset * by, 0
+    while most * (-(1 << shift) % by) >= 1 << shift or 1 << shift < by:
+        shift += 1
+    scale = -(-(1 << shift) // by)
+    if max(most, 1) * scale > LARGEST or offset * by <= SMALLEST or shift >= 63:
+        return top // divisor
+    scaled = (top - offset * by) * scale
+    return (
+        graph.make(Op.SHIFT, (scaled, graph.const(shift)), scaled.low >> shift, scaled.high >> shift) + offset
+    )
+
+
+def _look_up(key: Node, table: Lookup) -> Node:
+    node = key.graph.lookup(key, table)
+    if node.op is not Op.LOOKUP:
+        return node
+    starts, values = node.data
+    rises = [after - before for before, after in pairwise(values)]
+    if len(starts) == key.high - key.low and len(set(rises)) == 1:
+        return (key - key.low) * rises[0] + values[0]
+    if len(starts) * width_of(node.low, node.high) > MOST_STAIRS and starts[-1] - starts[0] < LARGEST_GATHER:
+        clipped = key.at_least(starts[0] - 1).at_most(starts[-1])
+        return key.graph.lookup(clipped, node.data)
+    stairs = key.graph.const(values[0])
+    for start, rise in zip(starts, rises, strict=True):
+        # Each partial sum is one of the table's values, so the lanes need be no wider than the result's.
+        stairs = key.graph.make(Op.ADD, (stairs, (key >= start) * rise), node.low, node.high)
+    return stairs

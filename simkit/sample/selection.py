@@ -1,0 +1,186 @@
+"""Chooses instructions for nodes: their widths, the conversions between them, and which to fuse."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from simkit.graph.nodes import Node, Op, in_order
+from simkit.graph.ranges import width_of
+from simkit.sample.instructions import (
+    COMPARISONS,
+    FUSED,
+    OPCODES,
+    OVERFLOWS,
+    PLAIN,
+    VALUE,
+    Extra,
+    Instruction,
+    Pattern,
+    Scalar,
+    Tree,
+    at_width,
+    leaves,
+)
+
+_WRAPPING = (Op.ADD, Op.SUB, Op.MUL, Op.SELECT)  # right in the result's width, however wide the operands
+_EITHER_ORDER = (Op.ADD, Op.MUL, Op.AND, Op.OR, Op.MIN, Op.MAX)
+_PLAIN = {pattern[0]: pattern for pattern in PLAIN}
+_FUSED: dict[int, list[Tree]] = defaultdict(list)
+for _pattern in FUSED:
+    _FUSED[_pattern[0]].append(_pattern)
+
+
+class Constant(NamedTuple):
+    value: int
+    width: int
+
+
+@dataclass(slots=True, eq=False)
+class Task:
+    """An instruction, or the few that roll a die, before registers are given out."""
+
+    kind: Instruction | Scalar | Op
+    inputs: tuple["Task | Constant", ...]
+    width: int  # of the result; 0 where there is none
+    data: Any = None
+    converted: dict[int, "Task"] = field(default_factory=dict)
+
+
+def width(node: Node) -> int:
+    return width_of(node.low, node.high)
+
+
+def _working_width(node: Node) -> int:
+    return width(node) if node.op in _WRAPPING else max(map(width, node.args))
+
+
+class Selector:
+    """`given` holds the nodes that this program does not work out itself."""
+
+    def __init__(self, roots: Sequence[Node], given: dict[Node, Task]) -> None:
+        self._tasks = dict(given)
+        self._plans: dict[Node, tuple[Tree, int, list[Node]]] = {}
+        order = in_order(roots, lambda node: () if node in given else node.args)
+        self._uses = Counter([*roots, *(arg for node in order if node not in given for arg in node.args)])
+
+    def _match(self, pattern: Pattern, node: Node, lanes: int) -> list[Node] | None:
+        """The operands, if the node can be worked inside an instruction of this shape and width."""
+        if isinstance(pattern, str):
+            return [node]
+        if node.op is not pattern[0] or node in self._tasks:
+            return None
+        if node.op not in (Op.AND, Op.OR) and _working_width(node) != lanes:
+            return None
+        # A comparison costs less to repeat than to store and load.
+        if self._uses[node] > 1 and node.op not in COMPARISONS:
+            return None
+        return self._match_operands(pattern, node.args, lanes)
+
+    def _match_operands(self, pattern: Tree, args: Sequence[Node], lanes: int) -> list[Node] | None:
+        for order in (args, args[::-1]) if pattern[0] in _EITHER_ORDER else (args,):
+            found: list[Node] = []
+            for part, arg in zip(pattern[1:], order, strict=True):
+                if (operands := self._match(part, arg, lanes)) is None:
+                    break
+                found += operands
+            else:
+                return found
+        return None
+
+    def _plan(self, op: int, args: Sequence[Node], lanes: int) -> tuple[Tree, int, list[Node]]:
+        of_truths = op in (Op.AND, Op.OR, Extra.COUNT)
+        tried = (
+            {_working_width(arg) if arg.op in COMPARISONS else 1 for arg in args} if of_truths else {lanes}
+        )
+        for pattern in _FUSED[op]:
+            for each in tried:
+                if (operands := self._match_operands(pattern, args, each)) and at_width(
+                    pattern, each
+                ) in OPCODES:
+                    return pattern, each, operands
+        return _PLAIN[op], lanes, list(args)
+
+    def _reads(self, node: Node) -> Sequence[Node]:
+        if node in self._tasks:
+            return ()
+        if node.op not in _PLAIN:
+            return node.args
+        self._plans[node] = self._plan(node.op, node.args, _working_width(node))
+        return self._plans[node][2]
+
+    def operand(self, node: Node, lanes: int) -> Task | Constant:
+        if node.fixed:
+            return Constant(node.low, lanes)
+        if node not in self._tasks:
+            for each in in_order([node], self._reads):
+                if each not in self._tasks and not each.fixed:
+                    self._tasks[each] = self._task(each)
+        return converted(self._tasks[node], lanes)
+
+    def register(self, node: Node, lanes: int) -> Task:
+        """As `operand`, for instructions that cannot read a constant."""
+        operand = self.operand(node, lanes)
+        return operand if isinstance(operand, Task) else copy(operand, lanes)
+
+    def _planned(self, pattern: Tree, lanes: int, operands: list[Node]) -> Task:
+        widths: Iterator[int] = (lanes if leaf == VALUE else 1 for leaf in leaves(pattern))
+        instruction = at_width(pattern, lanes)
+        return Task(instruction, tuple(map(self.operand, operands, widths)), instruction.result)
+
+    def tally(self, op: Extra, nodes: Sequence[Node], total: int) -> Task:
+        task = self._planned(*self._plan(op, nodes, max(map(width, nodes))))
+        task.width, task.data = 0, total
+        return task
+
+    def _task(self, node: Node) -> Task:
+        args = node.args
+        match node.op:
+            case Op.NARROW:
+                return self.register(args[0], width(node))
+            case Op.BITS:
+                return Task(Scalar.STEP_WORDS, (), 8, node.data)
+            case Op.DIE:
+                inputs = map(self.operand, args, (node.data.width, 8))
+                return Task(Op.DIE, tuple(inputs), width(node) if node.data.width == 2 else 4, node.data)
+            case Op.WHEN:
+                return Task(
+                    Op.WHEN, (self.register(args[0], 1), self.operand(args[1], width(node))), width(node)
+                )
+            case Op.OVERFLOWS:
+                instruction = Instruction((OVERFLOWS[node.data], VALUE, VALUE), 8, 1)
+                return Task(instruction, (self.operand(args[0], 8), self.operand(args[1], 8)), 1)
+            case Op.LOOKUP:
+                return self._gather(node)
+        return self._planned(*self._plans[node])
+
+    def offset(self, node: Node, low: int, lanes: int) -> Task:
+        """`node - low`, to be read without sign."""
+        task = self.register(node, lanes)
+        return Task(at_width(_PLAIN[Op.SUB], lanes), (task, Constant(low, lanes)), lanes) if low else task
+
+    def _gather(self, node: Node) -> Task:
+        key, (starts, values) = node.args[0], node.data
+        size = key.high - key.low
+        lanes = 1 if size < 1 << 8 else 2 if size < 1 << 16 else 4
+        # Unused lanes hold anything, and must not read past the table.
+        position = Task(
+            at_width(_PLAIN[Extra.CLIP], lanes),
+            (self.offset(key, key.low, lanes), Constant(size, lanes)),
+            lanes,
+        )
+        table = tuple(values[bisect_right(starts, each)] for each in range(key.low, key.high + 1))
+        return Task(Instruction((Extra.GATHER, VALUE), lanes, width(node)), (position,), width(node), table)
+
+
+def copy(source: Task | Constant, lanes: int) -> Task:
+    return Task(Instruction((Extra.CONVERT, VALUE), source.width, lanes), (source,), lanes)
+
+
+def converted(task: Task, lanes: int) -> Task:
+    if task.width == lanes:
+        return task
+    if lanes not in task.converted:
+        task.converted[lanes] = copy(task, lanes)
+    return task.converted[lanes]

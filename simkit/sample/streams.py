@@ -1,0 +1,62 @@
+"""Which random bits each die is cut from. A die's face depends on nothing else but the seed."""
+
+from hashlib import blake2b
+from typing import NamedTuple
+
+from simkit.graph.build import Graph
+from simkit.graph.nodes import Node, Op, RollKey
+from simkit.graph.ranges import few_values
+
+SMALL = 1024  # up to here 16 bits are seldom rejected; larger dice take 32
+# Common dice for several encounters come from the same 16 bits: as many as keep rejections rare.
+SHARING = {2: 4, 3: 4, 4: 4, 6: 3, 8: 4, 10: 2, 12: 2, 20: 2}
+
+
+class Die(NamedTuple):
+    stream: str
+    width: int  # bytes of random bits
+    sharing: int = 1  # how many encounters' dice they give
+    part: int = 0  # in steps: which part of the lane's word
+
+
+def key_of(seed: int, stream: str) -> int:
+    digest = blake2b(f"{seed} {stream}".encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, "little", signed=True)
+
+
+def die(key: RollKey, index: int, throw: str, faces: Node) -> Node:
+    """One throw of one die of a term. Rolled faces give what constant ones would."""
+    if faces.high <= 1:
+        return faces.graph.true
+    possible = [faces.low] if faces.fixed else few_values(faces)
+    shared = [] if key.stepped else [each for each in SHARING if faces.low <= each <= faces.high]
+    shared = [each for each in shared if possible is None or each in possible]
+    options = [
+        (faces.equals(each), _die(key, index, throw, faces.graph.const(each), 2, SHARING[each]))
+        for each in shared
+    ]
+    if faces.low <= SMALL and (
+        possible is None or any(1 < each <= SMALL and each not in shared for each in possible)
+    ):
+        options.append((faces <= SMALL, _die(key, index, throw, faces.at_least(1).at_most(SMALL), 2)))
+    elif faces.low <= 1:
+        options.append((faces <= 1, faces.graph.true))
+    if faces.high > SMALL:
+        options.append((faces > SMALL, _die(key, index, throw, faces.at_least(1), 4)))
+    face = options.pop()[1]
+    for chosen, option in reversed(options):
+        face = chosen.select(option, face)
+    return face
+
+
+def _die(key: RollKey, index: int, throw: str, faces: Node, width: int, sharing: int = 1) -> Node:
+    graph: Graph = faces.graph
+    if not key.stepped:
+        stream = repr((*key, index, throw, width, sharing > 1 and faces.low))
+        return graph.make(Op.DIE, (faces,), 1, faces.high, Die(stream, width, sharing))
+    # Lanes in a repeat hold unrelated encounters, so a word is shared between owners, or the dice of a term.
+    seat = index if key.member is None else key.member
+    word, part = divmod(seat if key.side is None else 2 * seat + key.side, 8 // width)
+    stream = repr((key.name, key.site, key.member is not None and index, throw, width, word))
+    bits = graph.make(Op.BITS, (), -(2**63), 2**63 - 1, stream, stepped=True)
+    return graph.make(Op.DIE, (faces, bits), 1, faces.high, Die(stream, width, part=part))

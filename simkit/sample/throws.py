@@ -1,0 +1,134 @@
+"""Writes dice terms and draws out as single dice and arithmetic."""
+
+from collections.abc import Iterable, Sequence
+
+from simkit.graph.build import extra_throws
+from simkit.graph.nodes import Draw, Node, Op, Term, Throw
+from simkit.graph.ranges import width_of
+from simkit.graph.sorting import ranked
+from simkit.sample.streams import die
+
+SURELY_THROWN = 8  # beyond a rolled count's least, dice come in runs that a tile can skip
+
+
+def narrow_total(terms: Iterable[Node], zero: Node) -> Node:
+    """A sum that stays in narrow lanes for as long as it can."""
+    total = run = zero
+    for term in terms:
+        if run is not zero and width_of(run.low + term.low, run.high + term.high) > width_of(
+            run.low, run.high
+        ):
+            if width_of(term.low, term.high) <= width_of(run.low, run.high):
+                total, run = total + run, zero
+        run += term
+    return total + run
+
+
+def when(needed: Node, value: Node) -> Node:
+    """The value or 0. It is not worked out at all for a tile in which no lane needs it."""
+    if needed.fixed or value.fixed:
+        return needed.select(value, 0)
+    return needed.graph.make(Op.WHEN, (needed, value), min(value.low, 0), max(value.high, 0))
+
+
+class Handful:
+    def __init__(self, term: Term, throw: Throw[Node]) -> None:
+        self.term, self.throw, self.graph = term, throw, throw.dice.graph
+        self._values = [self.graph.const(value) for value in term.values]
+
+    def _face(self, index: int, throw: str, faces: Node) -> Node:
+        return die(self.term.key, index, throw, faces)
+
+    def _first_face(self, index: int) -> Node:
+        faces, start, end = self.throw.faces, self.throw.reroll_from, self.throw.reroll_to
+        face = self._face(index, "first", faces)
+        if start.low > end.high:
+            return face
+        if self.term.reroll_forever:
+            barred = (end - start + 1).at_least(0)
+            again = self._face(index, "reroll", (faces - barred).at_least(1))
+            again = (again + (again >= start) * barred).at_most(faces.high)
+        else:
+            again = self._face(index, "reroll", faces)
+        return face.between(start, end).select(again, face)
+
+    def _worth(self, face: Node) -> Node:
+        if self.term.counts_successes:
+            return face.between(self.throw.success_from, self.throw.success_to)
+        return self.graph.entry(face, self._values) if self._values else face
+
+    def die(self, index: int) -> Node:
+        throw, faces, going = self.throw, [self._first_face(index)], [self.graph.true]
+        for extra in range(extra_throws(throw)):
+            going.append(going[-1] & faces[-1].between(throw.explode_from, throw.explode_to))
+            faces.append(self._face(index, f"extra {extra}", throw.faces))
+        worth = self.graph.false
+        for face, thrown in zip(faces[::-1], going[::-1], strict=True):
+            worth = when(thrown, self._worth(face) + worth)
+        return worth
+
+    def total(self) -> Node:
+        dice, runs, start = self.throw.dice, [], 0
+        while start < dice.high:
+            end = min(max(start + max(start // 4, SURELY_THROWN), dice.low), dice.high)
+            run = narrow_total(((dice > at) * self.die(at) for at in range(start, end)), self.graph.false)
+            runs.append(when(dice > start, run) if start else run)
+            start = end
+        return self.graph.total(runs)
+
+    def _dice(self) -> list[Node]:
+        """Every die that might be thrown. One that is not sorts last."""
+        dice = [self.die(at) for at in range(self.throw.dice.high)]
+        least = min(each.low for each in dice)
+        return [(self.throw.dice > at).select(each, least) for at, each in enumerate(dice)]
+
+    def ranks(self, wanted: int) -> list[Node]:
+        return [
+            (self.throw.dice > at).select(each, 0) for at, each in enumerate(ranked(self._dice(), wanted))
+        ]
+
+    def kept(self, skip: Node, keep: Node) -> Node:
+        count, zero = self.throw.dice, self.graph.false
+        if skip is zero and keep is count:
+            return self.total()
+        dice = self._dice()
+        top = min(skip.high + keep.high, count.high)
+        fixed = count.fixed and skip.fixed and keep.fixed
+        bottom, dropped = (count.low - skip.low, count.low - keep.low) if fixed else (top, top)
+        least, most = min(each.low for each in dice), max(each.high for each in dice)
+        if most - least < 2 * min(top, bottom, dropped, len(dice).bit_length() ** 2 // 4):
+            return self._kept_by_counting(dice, skip, keep, range(least, most + 1))
+        if top <= min(bottom, dropped):
+            wanted = (((skip <= at) & (skip + keep > at)) * each for at, each in enumerate(ranked(dice, top)))
+            return narrow_total(wanted, zero)
+        if bottom <= dropped:
+            return narrow_total(ranked(dice, bottom, lowest=True)[bottom - keep.low :], zero)
+        unwanted = ranked(dice, skip.low) + ranked(dice, dropped - skip.low, lowest=True)
+        return narrow_total(dice, zero) - narrow_total(unwanted, zero)
+
+    def _kept_by_counting(self, dice: Sequence[Node], skip: Node, keep: Node, worths: range) -> Node:
+        """Each worth above the least adds 1 for every kept die that reaches it."""
+        zero = self.graph.false
+        reaching = (narrow_total((each >= worth for each in dice), zero) for worth in worths[1:])
+        return keep * worths[0] + narrow_total(
+            ((each - skip).at_least(0).at_most(keep) for each in reaching), zero
+        )
+
+
+def card(draw: Draw, drawn: Sequence[Node]) -> Node:
+    """`drawn` says whether each of the earlier draws took place, and then this one."""
+    graph, size = drawn[0].graph, sum(draw.counts)
+    left, places = graph.const(size), []
+    for each, happened in zip((*(node.data for node in draw.earlier), draw), drawn, strict=True):
+        places.append(die(each.key, 0, "card", left.at_least(1)))
+        left -= happened
+    # A place among the cards that were left becomes a place in the deck as each earlier card is put back.
+    place = places.pop()
+    for earlier, happened in zip(places[::-1], drawn[-2::-1], strict=True):
+        place += happened & (earlier <= place)
+    starts, passed = [], 1
+    for count in draw.counts[:-1]:
+        passed += count
+        starts.append(passed)
+    kinds = [graph.const(kind + 1) for kind in range(len(draw.counts))]
+    return drawn[-1] * graph.piecewise(place, starts, kinds)

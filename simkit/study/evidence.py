@@ -1,0 +1,83 @@
+"""What the engines find out about each row of a table, before any statistics."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import NamedTuple
+
+from simkit.sample.tallies import added_counts
+
+Number = Fraction | float
+
+
+class Solved(NamedTuple):
+    """A figure's exact odds, among the encounters that count."""
+
+    weights: dict[int, int | float]  # empty if none does
+    is_fraction: bool  # neither worked in floating point, nor cut short by an explosion's tail
+
+    def _share(self, weight: int | float, total: int | float) -> Number:
+        if isinstance(weight, int) and isinstance(total, int) and self.is_fraction:
+            return Fraction(weight, total)
+        return weight / total
+
+    def mean(self) -> Number | None:
+        if not self.weights:
+            return None
+        total = sum(outcome * weight for outcome, weight in self.weights.items())
+        return self._share(total, sum(self.weights.values()))
+
+    def chances(self) -> dict[int, Number]:
+        total = sum(self.weights.values())
+        return {outcome: self._share(weight, total) for outcome, weight in self.weights.items()}
+
+
+class Sample(NamedTuple):
+    """Sums over the encounters that count."""
+
+    trials: int
+    total: int
+    squares: int
+    counts: Counter[int] | None = None  # of each outcome, unless they are too many or were not asked for
+
+    def plus(self, other: "Sample") -> "Sample":
+        counts = added_counts(self.counts, other.counts)
+        return Sample(
+            self.trials + other.trials, self.total + other.total, self.squares + other.squares, counts
+        )
+
+
+class Pairing(NamedTuple):
+    """Sums over the encounters that count both here and in the baseline."""
+
+    trials: int
+    own: int
+    baseline: int
+    products: int
+
+    def plus(self, other: "Pairing") -> "Pairing":
+        return Pairing(*(a + b for a, b in zip(self, other, strict=True)))
+
+
+@dataclass(slots=True)
+class Evidence:
+    """For one figure, or one word of a text figure, in one variant at one sweep point."""
+
+    figure: str
+    word: str | None
+    is_chance: bool
+    is_constant: bool = False
+    solved: Solved | None = None
+    sample: Sample | None = None
+    pairing: Pairing | None = None  # with the baseline's row of the same name, if it has one
+
+    @property
+    def metric(self) -> str:
+        return self.figure if self.word is None else f"{self.figure} = {self.word}"
+
+    def plus(self, other: "Evidence") -> "Evidence":
+        """With the evidence of further encounters."""
+        sample = self.sample and other.sample and self.sample.plus(other.sample)
+        return replace(
+            self, sample=sample, pairing=self.pairing and other.pairing and self.pairing.plus(other.pairing)
+        )

@@ -1,0 +1,92 @@
+"""Tells a fault: the formula, and the values that led there."""
+
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+
+from simkit.errors import Problem, SimkitError
+from simkit.graph.encounter import Encounter
+from simkit.graph.faults import Site
+from simkit.graph.nodes import Node
+from simkit.graph.values import SIDES, Kind, Many, Owner, Value, singles
+
+MOST_ENTRIES = 12
+
+
+class FaultError(SimkitError):
+    """An encounter reached something that the rules cannot work out."""
+
+
+def nodes_of(value: Value) -> list[Node]:
+    nodes = [node for each in singles(value) for node in (each.node, each.over) if node]
+    return [*nodes, value.size] if isinstance(value, Many) else nodes
+
+
+def spelt(value: Value, known: Mapping[Node, int]) -> str:
+    """A value as it would be written in a formula."""
+    if isinstance(value, Many):
+        return f"[{', '.join(spelt(each, known) for each in value.entries[: known[value.size]])}]"
+    if value.over:
+        return str(Fraction(known[value.node], known[value.over]))
+    plain = value.spell(known[value.node])
+    return f"'{plain}'" if value.kind is Kind.TEXT else str(plain).lower()
+
+
+def owner_name(owner: Owner) -> str:
+    if owner.side is None:
+        return "the encounter"
+    return (
+        f"the {SIDES[owner.side]}"
+        if owner.member is None
+        else f"member {owner.member + 1} of the {SIDES[owner.side]}"
+    )
+
+
+def site_message(site: Site, known: Mapping[Node, int]) -> str:
+    message = site.message
+    for culprit in site.culprits:
+        message = message.replace("{}", spelt(culprit, known), 1)
+    return message
+
+
+def explain(
+    encounter: Encounter,
+    number: int,
+    values_of: Callable[[Sequence[Node]], Sequence[int]],
+    when: str,
+    command: Sequence[str],
+) -> FaultError:
+    """`values_of` gives nodes' values in one encounter whose first fault is the one with this number."""
+    site = encounter.builder.sites[number - 1]
+    written = site.formula.text[slice(*site.at.span)]
+    names = {
+        name: value
+        for name, value in site.names.items()
+        if name in written and len(singles(value)) <= MOST_ENTRIES
+    }
+    nodes = [node for value in (*site.culprits, *names.values()) for node in nodes_of(value)]
+    steps = encounter.steps
+    in_steps = steps is not None and site.stepped
+    if steps and in_steps:
+        nodes.append(steps.loop.step)
+    known = dict(
+        zip(nodes, values_of(steps.at_fault(number, nodes) if steps and in_steps else nodes), strict=True)
+    )
+    place = [f"for {owner_name(site.owner)}"] if site.owner.side is not None else []
+    place += [f"in step {known[steps.loop.step]}"] if steps and in_steps else []
+    notes = [", ".join([when, *place])]
+    if names:
+        notes.append(", ".join(f"{name} = {spelt(value, known)}" for name, value in names.items()))
+    replay = f"replay it with: {' '.join(map(_quoted, command))}" if command else ""
+    help = "\n".join(filter(None, (site.help, replay)))
+    formula = site.formula
+    return FaultError(
+        Problem(site_message(site, known), help, formula.place, formula.text, site.at.span, tuple(notes))
+    )
+
+
+def _quoted(word: str) -> str:
+    """Double quotes work in every shell, Windows' too, unless the word holds what a shell expands."""
+    if shlex.quote(word) == word or set(word) & set('"$`!'):
+        return shlex.quote(word)
+    return f'"{word}"'

@@ -1,0 +1,231 @@
+"""An experiment's figures, as rows and as polars frames."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from simkit.files.experiment import Experiment
+from simkit.files.plan import Label
+from simkit.files.rules import Figure
+from simkit.formula import syntax
+from simkit.formula.syntax import fold
+from simkit.study.batch import TIMED_OUT, Case, Task, baseline_of
+from simkit.study.estimates import Estimate, difference, estimate, outcomes
+from simkit.study.evidence import Evidence, Sample
+from simkit.study.workers import Workers
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Table = Literal["summary", "distribution", "differences", "outcome-differences"]
+
+
+class Row(NamedTuple):
+    variant: str
+    point: tuple[Label, ...]  # one label for each swept key
+    metric: str
+    is_chance: bool
+    estimate: Estimate
+    outcome: int | None = None
+
+
+def every_case(experiment: Experiment, figures: tuple[Figure, ...]) -> list[Case]:
+    """With each point's variants together, so that a batch holds their baseline."""
+    variants = range(len(experiment.variants))
+    return [Case(variant, point, figures) for point in range(experiment.points) for variant in variants]
+
+
+def whole_task(experiment: Experiment, replay: tuple[str, ...] = ()) -> Task:
+    cases = every_case(experiment, experiment.figures)
+    return Task(experiment, cases, range(experiment.trials), experiment.seed, experiment.engine, True, replay)
+
+
+@dataclass(eq=False, repr=False)
+class Figures:
+    experiment: Experiment
+    task: Task
+    evidence: list[list[Evidence]]  # for each of the task's cases
+    threads: int | None = None
+
+    @cached_property
+    def _cases(self) -> dict[tuple[int, int], list[Evidence]]:
+        """Variant by variant."""
+        return dict(sorted(zip((case[:2] for case in self.task.cases), self.evidence, strict=True)))
+
+    def _each(self, timed_out: bool = False) -> Iterator[tuple[str, tuple[Label, ...], Evidence]]:
+        for (variant, point), found in self._cases.items():
+            name, labels = self.experiment.variants[variant], self.experiment.point(point)
+            yield from ((name, labels, each) for each in found if (each.figure == TIMED_OUT) == timed_out)
+
+    def rows(self, table: Table = "summary") -> list[Row]:
+        """The rows of a table, with exact figures as Fractions."""
+        return getattr(self, f"_{table.replace('-', '_')}_rows")  # type: ignore[no-any-return]
+
+    @cached_property
+    def _summary_rows(self) -> list[Row]:
+        return [
+            Row(name, point, each.metric, each.is_chance, estimate(each))
+            for name, point, each in self._each()
+        ]
+
+    @cached_property
+    def _distribution_rows(self) -> list[Row]:
+        return [
+            Row(name, point, each.metric, True, chance, outcome)
+            for name, point, each in self._each()
+            if not each.is_chance
+            for outcome, chance in outcomes(each).items()
+        ]
+
+    @cached_property
+    def _differences_rows(self) -> list[Row]:
+        experiment = self.experiment
+        return [
+            Row(
+                experiment.variants[variant],
+                experiment.point(point),
+                own.metric,
+                own.is_chance,
+                difference(own, theirs),
+            )
+            for (variant, point), found in self._cases.items()
+            if (baseline := baseline_of(experiment, variant, point))
+            for own, theirs in _matched(found, self._cases[baseline])
+        ]
+
+    @cached_property
+    def _outcome_differences_rows(self) -> list[Row]:
+        """Each outcome is a figure of its own, on the same dice. That is a second run, so it waits to be asked for."""
+        seen = {(row.metric, row.outcome) for row in self._distribution_rows if row.outcome is not None}
+        wanted = [
+            (figure, outcome)
+            for figure in self.experiment.figures
+            for name, outcome in sorted(seen)
+            if name == figure.name
+        ]
+        task = replace(
+            self.task, cases=every_case(self.experiment, tuple(_is_outcome(*each) for each in wanted))
+        )
+        cases = Figures(self.experiment, task, Workers(self.threads).do(task))._cases if wanted else {}
+        experiment = self.experiment
+        return [
+            Row(
+                experiment.variants[variant],
+                experiment.point(point),
+                own.metric,
+                True,
+                difference(own, theirs),
+                outcome,
+            )
+            for (variant, point), found in cases.items()
+            if (baseline := baseline_of(experiment, variant, point))
+            for (_, outcome), own, theirs in zip(wanted, found, cases[baseline], strict=False)
+        ]
+
+    @cached_property
+    def timed_out(self) -> list[Row]:
+        """The share of encounters that a repeat's limit cut short, wherever there were any."""
+        rows = (Row(name, point, "timed_out", True, estimate(each)) for name, point, each in self._each(True))
+        return [row for row in rows if row.estimate.value]
+
+    @cached_property
+    def unlisted(self) -> list[str]:
+        """The number figures with too many outcomes for a distribution."""
+        figures = (each for _, _, each in self._each() if not each.is_chance and not each.solved)
+        return list({each.metric: None for each in figures if each.sample and each.sample.counts is None})
+
+    def frame(self, table: Table) -> "pl.DataFrame":
+        return frame(self.experiment, self.rows(table), table in ("distribution", "outcome-differences"))
+
+    @cached_property
+    def summary(self) -> "pl.DataFrame":
+        """One row for each metric."""
+        return self.frame("summary")
+
+    @cached_property
+    def distribution(self) -> "pl.DataFrame":
+        """One row for each outcome of each number metric."""
+        return self.frame("distribution")
+
+    @cached_property
+    def differences(self) -> "pl.DataFrame":
+        """Each variant minus the first; or, with one variant, each sweep point minus the first."""
+        return self.frame("differences")
+
+    @cached_property
+    def outcome_differences(self) -> "pl.DataFrame":
+        """As `differences`, for the chance of each outcome of each number metric."""
+        return self.frame("outcome-differences")
+
+
+def _is_outcome(figure: Figure, outcome: int) -> Figure:
+    tree = figure.formula.tree
+    value = tree.value if isinstance(tree, syntax.Given) else tree
+    test = syntax.Compare((value, syntax.Constant(outcome, span=value.span)), ("==",), span=value.span)
+    tree = replace(tree, value=test) if isinstance(tree, syntax.Given) else test
+    return Figure(figure.name, replace(figure.formula, tree=tree))
+
+
+def _matched(own: list[Evidence], baseline: list[Evidence]) -> Iterator[tuple[Evidence, Evidence]]:
+    """Pairs rows of one name. A word that only one of the two has counts as 0 in the other."""
+    mine, theirs = (
+        {(each.figure, each.word and fold(each.word)): each for each in rows if each.figure != TIMED_OUT}
+        for rows in (own, baseline)
+    )
+    order = {each.figure: at for at, each in enumerate(own)}
+    for key in sorted(mine | theirs, key=lambda key: order[key[0]]):
+        known = mine.get(key) or theirs[key]
+        if known.word is not None or (key in mine and key in theirs):
+            yield mine.get(key) or _never(known, own), theirs.get(key) or _never(known, baseline)
+
+
+def _never(row: Evidence, among: list[Evidence]) -> Evidence:
+    like = next(each for each in among if each.figure == row.figure)
+    solved = like.solved and like.solved._replace(weights={0: 1} if like.solved.weights else {})
+    return Evidence(
+        row.figure, row.word, True, True, solved, like.sample and Sample(like.sample.trials, 0, 0)
+    )
+
+
+def fraction_text(fraction: Fraction) -> str:
+    # Through Decimal, because `str` refuses an int of more than 4,300 digits.
+    top, bottom = Decimal(fraction.numerator), Decimal(fraction.denominator)
+    return f"{top}" if bottom == 1 else f"{top}/{bottom}"
+
+
+def label_columns(
+    keys: Sequence[str], axes: Sequence[Sequence[Label]], points: Iterable[tuple[Label, ...]]
+) -> list["pl.Series"]:
+    import polars as pl
+
+    labels = list(zip(*points, strict=True)) or [()] * len(keys)
+    return [
+        pl.Series(key, column, type(axis[0])) for key, axis, column in zip(keys, axes, labels, strict=False)
+    ]
+
+
+def frame(experiment: Experiment, rows: Sequence[Row], with_outcomes: bool = False) -> "pl.DataFrame":
+    import polars as pl
+
+    found = [row.estimate for row in rows]
+    fractions = (each.fraction for each in found)
+    return pl.DataFrame(
+        [
+            pl.Series("variant", [row.variant for row in rows], pl.String),
+            *label_columns(experiment.keys, experiment.axes, (row.point for row in rows)),
+            pl.Series("metric", [row.metric for row in rows], pl.String),
+            *([pl.Series("outcome", [row.outcome for row in rows], pl.Int64)] if with_outcomes else []),
+            pl.Series("value", [each.value for each in found], pl.Float64),
+            pl.Series("method", ["exact" if each.is_solved else "sampled" for each in found], pl.String),
+            pl.Series(
+                "fraction", [None if each is None else fraction_text(each) for each in fractions], pl.String
+            ),
+            pl.Series("sampled", [each.sampled for each in found], pl.Float64),
+            pl.Series("low", [each.low for each in found], pl.Float64),
+            pl.Series("high", [each.high for each in found], pl.Float64),
+            pl.Series("trials", [each.trials for each in found], pl.Int64),
+        ]
+    )
