@@ -10,7 +10,7 @@ from random import Random
 import pytest
 from test_exact_dice import Dice, assert_close, chances
 
-from simkit.exact import chance, elimination, tables
+from simkit.exact import chance, elimination, guesses, loops, tables
 from simkit.exact.solver import QUICK, Solver, TooLarge
 from simkit.graph.nodes import Draw, Lookup, Loop, Op, in_order
 from simkit.limits import LARGEST, SMALLEST
@@ -203,6 +203,8 @@ def thresholds(request, monkeypatch):
         monkeypatch.setattr(tables, "FEW_ROWS", 0)
         monkeypatch.setattr(elimination, "MANY_PAIRS", 0)
         monkeypatch.setattr(chance, "MANY_ROWS", 0)
+        monkeypatch.setattr(guesses, "FEWEST_WAITING", 1)
+        monkeypatch.setattr(guesses, "WORTH_IT", 0)
 
 
 def check_graph(seed):
@@ -248,6 +250,29 @@ def test_what_is_too_faint_to_weigh_can_still_happen():
     assert chances(until_a_six(10**6, faces=2)[1], budget=QUICK) == pytest.approx({0: 1, 1: 0})
     steps, timed_out = until_a_six(3000, faces=2)
     assert chances(steps, timed_out).keys() == {(n, 0) for n in range(1, 3001)} | {(3000, 1)}
+
+
+@pytest.mark.parametrize("limit", [257, 301, 3001])
+@pytest.mark.parametrize("by_step", [False, True])
+def test_a_slow_walk_between_two_walls(monkeypatch, limit, by_step):
+    monkeypatch.setattr(loops, "FEW_ENDINGS", 0)
+    dice = Dice()
+    loop = new_loop(dice.graph, limit)
+    place = dice.graph.state(loop, dice.graph.const(4), 0, 15)
+    loop.next[place] = (place + dice.roll(1, 2, stepped=True) * 2 - 3).at_least(0).at_most(15)
+    loop.next[loop.going] = loop.next[place].between(1, 14)
+    found = chances(dice.graph.final(place), dice.graph.final(loop.step) * by_step)
+
+    live, expected = {4: 1.0}, Counter()
+    for step in range(1, limit + 1):
+        before, live = live, Counter()
+        for (here, p), way in product(before.items(), (-1, 1)):
+            if 0 < here + way < 15 and step < limit:
+                live[here + way] += p / 2
+            else:
+                expected[here + way, (step + 1) * by_step] += p / 2
+    assert found.keys() == expected.keys()
+    assert {key: float(p) for key, p in found.items()} == pytest.approx(expected, rel=1e-9, abs=1e-100)
 
 
 def test_a_loop_that_never_ends_stops_at_its_limit():

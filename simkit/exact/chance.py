@@ -100,9 +100,13 @@ def take_rank(
     return value
 
 
-def take_card(table: Table, node: Node, drawn: Column | int, series: Series, work: Work) -> Column:
+def take_card(
+    table: Table, node: Node, drawn: Column | int, series: Series, window: Window, work: Work
+) -> Column:
     """The series remembers the cards so far in rising order, with 0 for each that was not drawn."""
-    counts = np.array([0, *node.data.counts])
+    # Kinds of card that the window cannot tell apart count as one.
+    kinds = np.arange(1, len(node.data.counts) + 1).clip(max(window[0], 1), max(window[1], 1))
+    counts = np.bincount(kinds, node.data.counts).astype(np.int64)
     gone = [table.columns.pop(memory_of(series, part)) for part in range(series.nodes.index(node))]
     cells = len(table) * len(counts)
     work.spend((len(gone) + 3) * (4 * CALL + 8 * cells), 8 * cells * (len(gone) + 3))

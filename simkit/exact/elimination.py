@@ -5,6 +5,7 @@ tables until a node reads both, and a column goes as soon as its last reader is 
 """
 
 from collections.abc import Callable, Hashable, Iterable
+from math import prod
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from simkit.exact.work import CALL, Work
 from simkit.graph.nodes import Node, Op
 
 MANY_PAIRS = 400  # of rows, past which it pays not to list them all
+START_COST = 5_000  # the least that a loop spends on each way in which it can start
 CONST = Op.CONST
 
 # Given a table and the course's inputs in each row, it returns the table with the FINAL nodes added.
@@ -166,7 +168,7 @@ class Elimination:
         elif node.op is Op.RANK:
             column = take_rank(table, node, operands, series, self._window_of(series.nodes), work)
         else:
-            column = take_card(table, node, operands[0], series, work)
+            column = take_card(table, node, operands[0], series, self._window_of(series.nodes), work)
         table.columns[node] = self._clamped(node, column) if series else column
         self._move_in(table)
         self._announce(node)
@@ -178,8 +180,11 @@ class Elimination:
     def _finish_loop(self, solve_loop: LoopSolver) -> None:
         plan = self._plan
         assert plan.course
+        parts = self._tables_of(plan.operands[plan.finals[0]])
+        for part in parts:
+            part.merge(self._work)
+        self._work.foresee(prod(map(len, parts)) * START_COST)
         table = self._bring_together(plan.operands[plan.finals[0]])
-        table.tidy(self._work)
         inputs = [self._column(node, table) for node in plan.course.inputs()]
         for final in plan.finals:
             self._release(final)

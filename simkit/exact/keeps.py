@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import comb
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,17 @@ from simkit.exact.dice import Kind, one_die, sum_of
 from simkit.exact.pools import next_rank
 from simkit.exact.rows import equal_rows, pairs
 from simkit.exact.spreads import Spread, Window, certain, clamped, gathered, some_number_of, tallied
-from simkit.exact.weights import FAINTEST, holder, product_cost, sum_cost, summed, total_of, weight_bytes
+from simkit.exact.weights import (
+    FAINTEST,
+    Column,
+    Weights,
+    holder,
+    product_cost,
+    sum_cost,
+    summed,
+    total_of,
+    weight_bytes,
+)
 from simkit.exact.work import CALL, Work
 from simkit.graph.nodes import Throw
 
@@ -88,57 +99,59 @@ def _highest(die: Spread, dice: int, keep: int, work: Work) -> Spread:
     return gathered(parts, work)
 
 
+class _Dealt(NamedTuple):
+    """Ways in which the faces so far can fall, with some of the kept dice among them but not all."""
+
+    kept: Column
+    sums: Column
+    weights: Weights
+
+
 def _middle(die: Spread, dice: int, skip: int, keep: int, work: Work) -> Spread:
-    """Deal out the faces from the highest, keeping track of how many dice are kept so far and their sum."""
-    total, dropped = _foresee_keeping(die, dice, keep, work), dice - skip - keep
-    each = product_cost(total, die.total**keep) + sum_cost(total)
+    """Deal out the faces from the highest down."""
+    total = _foresee_keeping(die, dice, keep, work)
+    each = product_cost(total, total_of(die.total, keep, work)) + sum_cost(total)
     work.spend(len(die.values) * (40 * CALL + (keep * keep + dice) * (each + 300)))
     work.foresee(len(die.values) ** 2 * keep**3 // 24 * each)
-    kept, sums, weights = np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, holder(total))
-    orders = [comb(dice, skip + count) for count in range(keep + 1)]
+    kind, counts = holder(total), np.arange(1, keep)
+    dealt = _Dealt(counts[:0], counts[:0], np.zeros(0, kind))
+    orders = [comb(dice, skip + count) for count in range(1, keep)]
     parts = []
     for value, weight, below in reversed(list(_faces(die))):
         above = die.total - below - weight
-        # This face is the last that is kept: for all the kept dice, or for those that are left.
-        alone = _ways_for_one_face(weight, above, below, dice, skip, keep)
-        fills = _ways_to_fill(weight, below, dropped, keep)
-        endings = np.array(
-            [orders[count] * fills[keep - count - 1] for count in range(1, keep)], weights.dtype
-        )
-        values = np.append(sums + (keep - kept) * value, keep * value)
-        ending = np.concatenate([weights * endings[kept - 1], np.array([alone], weights.dtype)])
-        parts.append(tallied(values, ending, total, work))
-        if not below:
-            break
-        # Or there are more to come, and it is the first that is kept, or follows others.
-        counts = np.arange(1, keep)
-        grown = [
-            (counts, counts * value, np.array(_ways_to_fill(weight, above, skip, keep - 1), weights.dtype))
-        ]
-        if len(kept):
-            moves = [
-                comb(skip + had + more, more) * weight**more
-                for had in range(1, keep)
-                for more in range(keep - had)
-            ]
-            row, move = pairs(keep - counts, kept - 1, work)
-            work.spend(len(row) * each, len(row) * weight_bytes(total))
-            more = np.concatenate([np.arange(keep - had) for had in range(1, keep)])[move]
-            grown.append(
-                (
-                    kept[row] + more,
-                    sums[row] + more * value,
-                    weights[row] * np.array(moves, weights.dtype)[move],
-                )
+        # Either this face is the last that is kept, for all the kept dice or for those that are left,
+        alone = np.array([_ways_for_one_face(weight, above, below, dice, skip, keep)], kind)
+        fills = _ways_to_fill(weight, below, dice - skip - keep, keep - 1)
+        endings = np.array([order * fill for order, fill in zip(orders, reversed(fills), strict=True)], kind)
+        sums = np.append(dealt.sums + (keep - dealt.kept) * value, keep * value)
+        parts.append(tallied(sums, np.append(dealt.weights * endings[dealt.kept - 1], alone), total, work))
+        if below:
+            # or more are to come, and it is the first that is kept, or it follows others.
+            first = _Dealt(
+                counts, counts * value, np.array(_ways_to_fill(weight, above, skip, keep - 1), kind)
             )
-        kept, sums, weights = (np.concatenate(column) for column in zip(*grown, strict=True))
-        groups = equal_rows([kept, sums], len(kept), work)
-        kept, sums, weights = (
-            kept[groups.example],
-            sums[groups.example],
-            summed(groups.of, len(groups.example), weights),
-        )
+            work.spend(len(dealt.kept) * keep * each // 2, len(dealt.kept) * keep * weight_bytes(total) // 2)
+            dealt = _merged(first, _deal(dealt, value, weight, skip, keep, work), work)
     return gathered(parts, work)
+
+
+def _deal(dealt: _Dealt, value: int, weight: int, skip: int, keep: int, work: Work) -> _Dealt:
+    """Add each number of dice with this face, from none, that still leaves one to be kept."""
+    if not len(dealt.kept):
+        return dealt
+    moves = [(had, more) for had in range(1, keep) for more in range(keep - had)]
+    ways = np.array(
+        [comb(skip + had + more, more) * weight**more for had, more in moves], dealt.weights.dtype
+    )
+    row, move = pairs(keep - np.arange(1, keep), dealt.kept - 1, work)
+    more = np.array(moves)[move, 1]
+    return _Dealt(dealt.kept[row] + more, dealt.sums[row] + more * value, dealt.weights[row] * ways[move])
+
+
+def _merged(a: _Dealt, b: _Dealt, work: Work) -> _Dealt:
+    kept, sums, weights = (np.concatenate(columns) for columns in zip(a, b, strict=True))
+    groups = equal_rows([kept, sums], len(kept), work)
+    return _Dealt(kept[groups.example], sums[groups.example], summed(groups.of, len(groups.example), weights))
 
 
 def _ways_for_one_face(weight: int, above: int, below: int, dice: int, skip: int, keep: int) -> int:

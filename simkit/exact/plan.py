@@ -1,6 +1,7 @@
 """What some nodes depend on, and the order in which to roll it."""
 
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from simkit.exact.spreads import Window
@@ -68,7 +69,8 @@ class Plan:
         worked = [node for node in order if node.stepped] if in_step else order
         self.windows: dict[Node, Window] = find_windows(worked, whole)
         chances = [node for node in worked if node.op in CHANCE]
-        self.series = _find_series(chances)
+        self.all_series = _find_series(chances)
+        self.series = {node: series for series in self.all_series for node in series.nodes}
         self.chances = self._rolling_order(chances)
 
     def _note_operands(self, node: Node) -> list[Node]:
@@ -90,11 +92,7 @@ class Plan:
         turns: dict[Hashable, list[Node]] = {None: []}
         for node in chances:
             turns.setdefault(self._owner(node), []).append(node)
-        before = {
-            node: earlier
-            for series in {series.name: series for series in self.series.values()}.values()
-            for earlier, node in zip(series.nodes, series.nodes[1:], strict=False)
-        }
+        before = {node: earlier for series in self.all_series for earlier, node in pairwise(series.nodes)}
 
         def reads(node: Node) -> list[Node]:
             return [before[node], *self.operands[node]] if node in before else self.operands[node]
@@ -113,7 +111,7 @@ class Plan:
         return node if self.operands[node] else None
 
 
-def _find_series(chances: Sequence[Node]) -> dict[Node, Series]:
+def _find_series(chances: Sequence[Node]) -> list[Series]:
     found: dict[Hashable, Series] = {}
     for node in chances:
         if node.op is Op.RANK or node.op is Op.CARD:
@@ -121,4 +119,4 @@ def _find_series(chances: Sequence[Node]) -> dict[Node, Series]:
             found.setdefault(name, Series(len(found), [])).nodes.append(node)
     for series in found.values():
         series.nodes.sort(key=lambda node: node.data[1] if node.op is Op.RANK else len(node.data.earlier))
-    return {node: series for series in found.values() for node in series.nodes}
+    return list(found.values())

@@ -33,6 +33,12 @@ def kept_alive(chances: Weights) -> Weights:
     return np.maximum(chances, FAINTEST)
 
 
+def keep_nonzero_alive(chances: Weights) -> Weights:
+    """In place, where a zero is something that cannot happen."""
+    np.maximum(chances, FAINTEST, out=chances, where=chances > 0)
+    return chances
+
+
 def as_chances(weights: Weights, total: int) -> Weights:
     return weights if is_floating(weights) else kept_alive((weights / total).astype(np.float64, copy=False))
 

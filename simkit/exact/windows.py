@@ -6,9 +6,10 @@ to it, and many more rows merge.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from simkit.exact.spreads import Window
-from simkit.graph.nodes import Node, Op
+from simkit.graph.nodes import Lookup, Node, Op
 from simkit.limits import LARGEST, SMALLEST
 
 WHOLE = (SMALLEST, LARGEST)
@@ -59,8 +60,14 @@ def _operand_windows(node: Node, low: int, high: int) -> Sequence[Window]:
     elif op is Op.SELECT:
         return WHOLE, (low, high), (low, high)
     elif op is Op.LOOKUP:
-        return [(node.data.starts[0] - 1, node.data.starts[-1])]
+        return [_key_window(node.data, low, high)]
     return [WHOLE] * len(args)
+
+
+def _key_window(table: Lookup, low: int, high: int) -> Window:
+    values = pairwise(min(max(value, low), high) for value in table.values)
+    changes = [start for start, (before, after) in zip(table.starts, values, strict=True) if before != after]
+    return (changes[0] - 1, changes[-1]) if changes else (0, 0)
 
 
 def _factor_window(other: Node, low: int, high: int) -> Window:

@@ -4,7 +4,7 @@ Costs are counted in operations, weighted so that each takes something like a na
 """
 
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 CALL = 1_500  # one call into NumPy, however short its arrays
@@ -71,8 +71,18 @@ class Work:
     @contextmanager
     def holding_back(self, operations: int) -> Iterator[None]:
         self.left -= operations
-        yield
-        self.left += operations
+        try:
+            yield
+        finally:
+            self.left += operations
+
+    @contextmanager
+    def if_it_fits(self) -> Iterator[None]:
+        """For work that can be done without. It may take half of what is left."""
+        before = self.left
+        with suppress(TooLarge), self.holding_back(before // 2):
+            yield
+        self.left = max(self.left, before // 2)
 
     def recall(self, make: Callable[..., R], *question: Hashable) -> R:
         """`make(*question, work)`, which is charged once whether or not it was remembered."""

@@ -1,0 +1,37 @@
+"""Many steps of a small chain at once, by squaring its matrix of chances."""
+
+import numpy as np
+
+from simkit.exact.chains import Chain
+from simkit.exact.weights import Weights, keep_nonzero_alive
+from simkit.exact.work import CALL
+
+
+def leap_cost(chain: Chain, steps: int, by_step: bool) -> int:
+    live, states = len(chain.live), len(chain.states)
+    matrix = live * (len(chain.stages) * 20 * CALL + 10 * states)
+    squarings = steps.bit_length() * (30 * CALL + live * live * (30 + live // 4))
+    return matrix + squarings + (steps * states * (30 + live // 4) if by_step else 0)
+
+
+def product(a: Weights, b: Weights) -> Weights:
+    return keep_nonzero_alive(a @ b)
+
+
+def before_each_step(start: Weights, step: Weights, steps: int) -> Weights:
+    """A row of live weights for each step."""
+    rows = start[None]
+    while len(rows) < steps:
+        rows = np.concatenate([rows, product(rows[: steps - len(rows)], step)])
+        step = product(step, step)
+    return rows
+
+
+def before_all_and_last(start: Weights, step: Weights, steps: int) -> Weights:
+    """Two rows of live weights: their sum before every step but the last, and those before the last."""
+    passed, within = np.zeros_like(start), np.identity(len(start))
+    for bit in reversed(f"{steps - 1:b}"):
+        if bit == "1":
+            passed, start = passed + product(start, within), product(start, step)
+        within, step = within + product(within, step), product(step, step)
+    return np.stack([passed, start])
