@@ -105,6 +105,10 @@ def test_default_figures_are_those_that_every_variant_has():
     assert names == ["party.acts_first", "monsters.acts_first"]
 
 
+def test_dots_in_text_are_not_nested_keys():
+    assert load(PLAIN + f'title = "{"a." * 200}"').title == "a." * 200
+
+
 def test_extends():
     rules = load_ruleset("HOUSE", Path())
     assert (rules.params["style"].default, rules.params["style"].doc) == ("Wary", "How they go")

@@ -19,7 +19,8 @@ from simkit.formula.syntax import walk
 ROUNDS = int(os.environ.get("SIMKIT_FUZZ", "300"))
 
 WORDS = (
-    "d 2d6 d6 d% dF d( d[ 1 00 2.5 x x2 kh kl2 ro rr r cs ! != < >= = ≠ ( ( ) ) [ ] , . .. + - − * / -in- ' 'a' "
+    "d 2d6 d6 d% dF d( d[ 1 00 2.5 x x2 kh kl2 ro rr r cs ! != < >= = ≠ ( ( ) ) [ ] , . .. + - − * / "
+    "-in- ' 'a' "
     'if then else and or not in mod given true foe party members a max( é ² 力 \x00 \u200b # \\ " {'
 )
 EXPERIMENT = """

@@ -53,26 +53,29 @@ ORDINARY = (Member("", 1, None, {}, Place("")),)
 
 
 def read_members(entry: Entry, bestiary: Bestiary) -> tuple[Member, ...]:
-    if entry.value == []:
-        raise entry.error("a side needs at least one member", "leave `members` out for one ordinary member")
-    members = gather(lambda each: _member(each, bestiary), _listed(entry, bestiary))
+    listed = _listed(entry, bestiary)
+    _check_size(entry, len(listed))
+    members = gather(lambda each: _member(each, bestiary), listed)
     for member in members[:-1]:
         if isinstance(member.count, Formula):
             raise member.place.error(
                 "only a side's last entry may have a rolled count", "move this one to the end"
             )
-    size = sum(member.count if isinstance(member.count, int) else 1 for member in members)
+    _check_size(entry, sum(member.count if isinstance(member.count, int) else 1 for member in members))
+    return tuple(members)
+
+
+def _check_size(entry: Entry, size: int) -> None:
     if not size:
         raise entry.error("a side needs at least one member")
     if size > limits.MEMBERS_ON_A_SIDE:
         raise entry.error(f"this side has {size:,} members, and the limit is {limits.MEMBERS_ON_A_SIDE:,}")
-    return tuple(members)
 
 
 def _listed(entry: Entry, bestiary: Bestiary) -> list[Entry]:
     """`"thief, 2 fighter"` is two entries, unless a creature has a name like `"bear, cave"`."""
     if not isinstance(entry.value, str) or "," not in entry.value or len(entry.value) > limits.FORMULA_LENGTH:
-        return entry.one_or_more()
+        return entry.value if isinstance(entry.value, list) else [entry]
     try:
         _member(entry, bestiary)
     except SimkitError:

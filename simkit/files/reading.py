@@ -14,7 +14,7 @@ from simkit.files.entries import Entry, entry_of
 from simkit.formula.spelling import plain
 from simkit.locate import STRING
 
-_DOTTED = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+)++""")
+_DOTTED = re.compile(rf"{STRING}|#.*|((?:\.[ \t]*+(?:[\w-]++|{STRING})[ \t]*+)++)")
 _POSITION = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", re.DOTALL)
 _TYPESET = re.compile(rf"{STRING}|#.*|(?P<bare>[^\0-\x7f])")
 _TYPESET_QUOTE = re.compile("[“”„‘’«»]")
@@ -121,6 +121,8 @@ def _cause(complaint: str, line: str, column: int) -> tuple[str, str, tuple[int,
         span = pair.span(1) if pair else (0, len(line))
         help = "keep one of them; a table's keys go together, under one heading or all with dots"
         return f"`{line[slice(*span)].strip()}` is given twice", help, span
+    if line.lstrip().startswith("```"):
+        return "this line is a Markdown fence, not TOML", "delete it, and its partner", (0, len(line))
     quote = _TYPESET_QUOTE.search(line)
     if quote and (_TYPESET_QUOTE.match(character) or line.count('"') % 2):
         help = 'type plain quotes (") round text, and turn off smart quotes in your editor'
