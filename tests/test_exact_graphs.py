@@ -10,7 +10,7 @@ from random import Random
 import pytest
 from test_exact_dice import Dice, assert_close, chances
 
-from simkit.exact import chance, elimination, guesses, loops, tables
+from simkit.exact import blocks, carrying, chance, elimination, guesses, loops, tables
 from simkit.exact.solver import QUICK, Solver, TooLarge
 from simkit.graph.nodes import Draw, Lookup, Loop, Op, in_order
 from simkit.limits import LARGEST, SMALLEST
@@ -214,18 +214,32 @@ def check_graph(seed):
     assert chances(rule.graph.false, *nodes) == brute_force([rule.graph.false, *nodes]), seed
 
 
-def check_loop(seed):
+def random_loop(seed):
     rule = RandomRule(seed)
     rule.grow(seed % 3)
     rule.add_loop()
     rule.grow(seed % 2)
-    nodes = [rule.number(), rule.number(), rule.truth()]
+    return [rule.number(), rule.number(), rule.truth()]
+
+
+def check_loop(seed):
+    nodes = random_loop(seed)
     assert chances(*nodes) == brute_force(nodes), seed
 
 
 def test_random_graphs(thresholds):
     for seed in range(400):
         check_graph(seed)
+
+
+def test_random_loops_in_floating_point_blocks(monkeypatch):
+    monkeypatch.setattr(loops, "FEW_EXACT_MOVES", -1)
+    monkeypatch.setattr(carrying, "BLOCKS_AFTER", 0)
+    monkeypatch.setattr(blocks, "MOVES_IN_A_BLOCK", 0)
+    monkeypatch.setattr(blocks.Block, "cost", lambda block: 0)
+    for seed in range(100, 200):
+        nodes = random_loop(seed)
+        assert_close({key: float(p) for key, p in chances(*nodes).items()}, brute_force(nodes))
 
 
 def test_random_loops(thresholds):

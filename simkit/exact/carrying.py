@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simkit.exact import leaps
+from simkit.exact.blocks import Blocks, in_blocks
 from simkit.exact.chains import Chain
 from simkit.exact.rows import pairs
 from simkit.exact.steps import Stage
@@ -22,6 +23,7 @@ from simkit.exact.weights import (
 from simkit.exact.work import CALL, Work
 
 SPENT = FAINTEST * 1e20  # weight so faint that it matters only where it can go
+BLOCKS_AFTER = 3  # steps: fewer would not repay the work of finding blocks
 LEAP_AFTER = 256  # steps, by which most loops are over
 ENDING_BYTES = 128
 
@@ -48,6 +50,7 @@ class Carrier:
         self._by_step = by_step
         self._work = work
         self._each_step = prod(stage.total for stage in chain.stages)
+        self._blocks: list[Blocks | None] = [None] * len(chain.stages)
         self._endings: list[tuple[Column, Column, Weights]] = []
         self._noted = 0
         self._ended: Weights = np.zeros(len(chain.ended), chain.stages[0].weights.dtype)
@@ -58,6 +61,8 @@ class Carrier:
         weights[: len(start)] = start
         live = weights[chain.live]
         while self.steps < self._limit and live.any():
+            if self.steps == BLOCKS_AFTER and is_floating(live):
+                self._blocks = [in_blocks(stage, self._work) for stage in chain.stages]
             if self.steps == LEAP_AFTER and is_floating(live) and self._worth_leaping():
                 weights = self._leap(live)
                 break
@@ -71,8 +76,15 @@ class Carrier:
         return Endings(chain.states, state, steps, weights, total)
 
     def _step(self, weights: Weights, total: int) -> Weights:
-        for stage in self._chain.stages:
-            weights = self._advance(weights, stage, total)
+        for stage, blocks in zip(self._chain.stages, self._blocks, strict=True):
+            if blocks:
+                self._work.spend(blocks.cost)
+                self.moves += int(stage.sizes @ (weights > 0))
+                weights = blocks.advance(weights)
+            else:
+                weights = self._advance(weights, stage, total)
+            if is_floating(weights):
+                keep_nonzero_alive(weights)
         return weights
 
     def _advance(self, weights: Weights, stage: Stage, total: int) -> Weights:
@@ -88,8 +100,7 @@ class Carrier:
             self._work.spend(8 * CALL + (each + 6) * len(move) + (3 if floating else 20) * stage.targets)
             moved, target = weights[places][source] * stage.weights[move], stage.target[move]
         self.moves += len(moved)
-        arrived = summed(target, stage.targets, moved)
-        return keep_nonzero_alive(arrived) if floating else arrived
+        return summed(target, stage.targets, moved)
 
     def _at_rest(self, before: Weights, after: Weights) -> bool:
         """Whether every later step will do just what the last one did, as far as can be told."""

@@ -57,22 +57,25 @@ def find_chain(course: Course, starts: bytes, work: Work) -> Chain:
     width, going = len(course.states) + len(course.carried) + 2, course.states.index(course.loop.going)
     known = _States(width, work)
     fresh = known.unseen(np.frombuffer(starts, np.int64).reshape(-1, width))
+    taken: list[Column] = []
+    live = 0
     for step in range(course.loop.limit):
-        left_before = len(known)
+        taken.append(fresh)
+        live += len(fresh)
+        # The stages come from one batch of all the live states. Where that adds little, try it at once.
+        batch = np.concatenate(taken) if live <= 2 * len(fresh) else fresh
         # A first step that takes much of the budget leaves no hope for the rest.
         with work.holding_back(work.left * 4 // 5 if step == 0 and course.loop.limit > 1 else 0):
-            stages, reached = stepper.take(fresh)
-        moves_each = sum(len(stage.target) for stage in stages) / len(fresh)
+            stages, reached = stepper.take(batch)
         fresh = known.unseen(reached)
         fresh = fresh[fresh[:, going] != 0]
         if not len(fresh):
             break
+        moves_each = sum(len(stage.target) for stage in stages) / len(batch)
         work.foresee(int(len(fresh) * moves_each**0.5 * MOVE_COST))
 
+    if len(batch) < live:
+        stages, reached = stepper.take(np.concatenate(taken))
     states = known.rows()
-    live = states[:left_before, going].nonzero()[0]
-    # Worked as one batch, the states share their stages.
-    if len(live) > len(stages[0].sizes):
-        stages, reached = stepper.take(states[live])
-    stages[-1] = stages[-1]._replace(target=known.number(reached)[stages[-1].target], targets=len(states))
-    return Chain(states, live, (states[:, going] == 0).nonzero()[0], stages)
+    stages[-1] = stages[-1].landing_on(known.number(reached), len(states))
+    return Chain(states, states[:, going].nonzero()[0][:live], (states[:, going] == 0).nonzero()[0], stages)

@@ -17,7 +17,7 @@ from simkit.exact.work import CALL, Work
 from simkit.graph.nodes import Node, Op, Throw
 
 Operands = Sequence[Column | int]
-MANY_ROWS = 2_000
+MANY_ROWS = 500
 
 
 def odds_of(node: Node, operands: Sequence[int], window: Window, work: Work) -> Spread:
@@ -48,7 +48,7 @@ def _highest_throw(node: Node) -> Throw[int]:
 
 def roll(table: Table, node: Node, operands: Operands, window: Window, work: Work) -> Column:
     which, distinct = _distinct(operands, len(table), work)
-    return table.draw(which, [odds_of(node, each, window, work) for each in distinct], work)[1]
+    return table.draw(which, [odds_of(node, each, window, work) for each in distinct], work)
 
 
 def memory_of(series: Series, part: int = 0) -> Hashable:
@@ -59,45 +59,45 @@ def memory_of(series: Series, part: int = 0) -> Hashable:
 def take_rank(
     table: Table, node: Node, operands: Operands, series: Series, window: Window, work: Work
 ) -> Column:
+    """The series remembers the last value, and how many dice show that or more."""
     term, rank = node.data
     last: int = series.nodes[-1].data[1]
-    value_key, placed_key = memory_of(series, 0), memory_of(series, 1)
+    value, placed = memory_of(series, 0), memory_of(series, 1)
     # The operands ride along as columns, since the rows change on the way.
-    rolled = {
-        memory_of(series, 2 + at): each for at, each in enumerate(operands) if not isinstance(each, int)
-    }
+    keys = [memory_of(series, 2 + at) for at in range(len(operands))]
+    rolled = {key: each for key, each in zip(keys, operands, strict=True) if not isinstance(each, int)}
     table.columns |= rolled
-    first = node is series.nodes[0]
-    if first:
-        table.columns |= dict.fromkeys((value_key, placed_key), np.zeros(len(table), np.int64))
+    turn = series.nodes.index(node)
 
-    def advance(odds: Callable[..., Spread], counted_to: int, placed_short_by: int = 0) -> None:
-        value, placed = table.columns.pop(value_key), table.columns.pop(placed_key)
-        tied = placed >= rank
-        throw = [table.columns.get(memory_of(series, 2 + at), each) for at, each in enumerate(operands)]
-        which, distinct = _distinct([*throw, value * ~tied, np.minimum(placed, rank)], len(table), work)
+    def advance(part: Table, odds: Callable[..., Spread], counted_to: int) -> None:
+        throw = [part.columns.get(key, each) for key, each in zip(keys, operands, strict=True)]
+        sources = [*throw, part.columns.pop(value, 0), part.columns.pop(placed, 0)]
+        which, distinct = _distinct(sources, len(part), work)
         spreads = [
             work.recall(odds, kind_of(term), Throw(*each[:-2]), window, *each[-2:], rank, counted_to)
             for each in distinct
         ]
-        rows, drawn = (table.draw if first else table.divide)(which, spreads, work)
-        work.spend(10 * CALL + 20 * len(rows))
-        table.columns[value_key] = np.where(tied[rows], value[rows], drawn[:, 0])
-        table.columns[placed_key] = np.where(tied[rows], placed[rows], drawn[:, 1] - placed_short_by)
-        table.repeats = True
+        drawn = (part.divide if turn else part.draw)(which, spreads, work)
+        part.columns[value], part.columns[placed] = drawn.T
 
-    follows_on = not first and series.nodes[series.nodes.index(node) - 1].data[1] == rank - 1
-    if follows_on and rank < last and len(table) > MANY_ROWS:
-        # Rows merge once the new value is known, so far fewer then branch by how many dice show it.
-        advance(rank_after, rank, placed_short_by=1)
-        table.merge(work)
-        advance(ties_for, last)
-    else:
-        advance(rank_after, last)
-    value = table.columns[value_key]
-    for key in [*rolled, value_key, placed_key] if rank == last else rolled:
+    if not turn:
+        advance(table, rank_after, last)
+    elif (fresh := table.columns[placed] < rank).any():  # elsewhere this die ties with the last
+        part = table.part(fresh.nonzero()[0], work)
+        if len(part) > MANY_ROWS and series.nodes[turn - 1].data[1] + 1 == rank < last:
+            # Rows merge once the new value is known, so far fewer then branch by how many dice show it.
+            advance(part, rank_after, rank)
+            part.columns[placed] = part.columns[placed] - 1
+            part.merge(work)
+            advance(part, ties_for, last)
+        else:
+            advance(part, rank_after, last)
+        table.replace_rows(fresh, part, work)
+    column = table.columns[value]
+    for key in [*rolled, value, placed] if rank == last else rolled:
         del table.columns[key]
-    return value
+    table.repeats = True
+    return column
 
 
 def take_card(

@@ -145,7 +145,7 @@ class Elimination:
                 table = self._bring_together([condition])
                 table.tidy(self._work)
                 which = np.equal(self._column(condition, table), taken).astype(np.int64)
-                _, values = table.draw(which, [certain(branch.low), spread], self._work)
+                values = table.draw(which, [certain(branch.low), spread], self._work)
                 table.columns[branch], self._homes[branch] = values, table
 
     def _roll(self, node: Node) -> None:

@@ -120,9 +120,11 @@ def _middle(die: Spread, dice: int, skip: int, keep: int, work: Work) -> Spread:
     for value, weight, below in reversed(list(_faces(die))):
         above = die.total - below - weight
         # Either this face is the last that is kept, for all the kept dice or for those that are left,
-        alone = np.array([_ways_for_one_face(weight, above, below, dice, skip, keep)], kind)
+        alone: Weights = np.array([_ways_for_one_face(weight, above, below, dice, skip, keep)], kind)
         fills = _ways_to_fill(weight, below, dice - skip - keep, keep - 1)
-        endings = np.array([order * fill for order, fill in zip(orders, reversed(fills), strict=True)], kind)
+        endings: Weights = np.array(
+            [order * fill for order, fill in zip(orders, reversed(fills), strict=True)], kind
+        )
         sums = np.append(dealt.sums + (keep - dealt.kept) * value, keep * value)
         parts.append(tallied(sums, np.append(dealt.weights * endings[dealt.kept - 1], alone), total, work))
         if below:

@@ -33,7 +33,7 @@ def rank_after(
 
     The total is the number of ways for the other dice to fall below that value.
     """
-    if rank > throw.dice or placed >= rank:
+    if rank > throw.dice:
         return Spread(np.array([[0, last]]), np.ones(1, np.int64), 1)
     die = work.recall(pool_die, kind, throw, window)
     if placed:
@@ -48,7 +48,7 @@ def ties_for(
     kind: Kind, throw: Throw[int], window: Window, value: int, placed: int, rank: int, last: int, work: Work
 ) -> Spread:
     """As `rank_after`, given also that this rank is the first to show `value`."""
-    if rank > throw.dice or placed >= rank:
+    if rank > throw.dice:
         return rank_after(kind, throw, window, value, placed, rank, last, work)
     values, weights, _ = rank_after(kind, throw, window, value + 1, placed, rank, last, work)
     same = values[:, 0] == value

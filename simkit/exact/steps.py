@@ -15,6 +15,20 @@ from simkit.exact.work import CALL, Work
 from simkit.graph.nodes import Node, Op, in_order
 
 
+class Grid(NamedTuple):
+    """A stage in short: each move keeps its row, and turns its case into an outcome by one table."""
+
+    row: Column  # of each place that it leaves
+    case: Column
+    sizes: Column  # of the table: how many entries each case has
+    outcome: Column  # of each entry
+    weights: Weights
+    total: int
+    place_row: Column  # of each place that it reaches
+    place_outcome: Column
+    landing: Column  # and which target that is
+
+
 class Stage(NamedTuple):
     """Moves from one set of places to the next, in the order of the places that they leave.
 
@@ -27,6 +41,13 @@ class Stage(NamedTuple):
     weights: Weights
     total: int
     targets: int
+    grid: Grid
+
+    def landing_on(self, targets: Column, count: int) -> "Stage":
+        """The same moves, with the places that they reach numbered anew."""
+        return self._replace(
+            target=targets[self.target], targets=count, grid=self.grid._replace(landing=targets)
+        )
 
 
 class Stepper:
@@ -106,8 +127,12 @@ def _stages(
         own = equal_rows(list(table.columns.values()), len(table), work).of
         before = equal_rows([remains.pop()[example], outcome], len(example), work).of
         places = equal_rows([before[source], own[row]], len(row), work)
-        stages.append(Stage(sizes[case], places.of, table.weights[row], table.total, len(places.example)))
+        weights, count = table.weights[row], len(places.example)
         source, row = source[places.example], row[places.example]
+        grid = Grid(
+            before, case, sizes, own, table.weights, table.total, before[source], own[row], np.arange(count)
+        )
+        stages.append(Stage(sizes[case], places.of, weights, table.total, count, grid))
         example, outcome = example[source], equal_rows([outcome[source], own[row]], len(row), work).of
         columns = {node: column[source] for node, column in columns.items()}
         columns.update(

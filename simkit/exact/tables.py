@@ -8,6 +8,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simkit.exact.rows import Groups, all_pairs, equal_rows, pairs
 from simkit.exact.spreads import Spread, end_to_end
@@ -71,6 +72,25 @@ class Table:
         self._take(groups.example, work)
         self.repeats = False
 
+    def part(self, rows: Column, work: Work) -> "Table":
+        """Some of the rows, over the same total."""
+        part = Table(self.columns, self.weights[rows], self.total)
+        part.cases, part.case = self.cases, self.case
+        part._take(rows, work)
+        return part
+
+    def replace_rows(self, replaced: NDArray[np.bool_], part: "Table", work: Work) -> None:
+        """Put a part in place of the rows that it grew from."""
+        kept = self.part((~replaced).nonzero()[0], work)
+        rows, width = len(kept) + len(part), len(self.columns) + 2
+        work.spend(rows * (2 * width + sum_cost(self.total) // 3), 8 * width * rows)
+        self.columns = {key: np.concatenate([kept.columns[key], part.columns[key]]) for key in self.columns}
+        self.weights = np.concatenate([kept.weights, part.weights])
+        self.repeats = True
+        if self.cases:
+            self.case = np.concatenate([kept.case, part.case])
+            self.merge(work)
+
     def case_sizes(self) -> Column:
         return np.bincount(self.case)
 
@@ -116,33 +136,27 @@ class Table:
             self.columns[key] = column[right]
         self.repeats |= other.repeats
 
-    def draw(self, which: Column, spreads: Sequence[Spread], work: Work) -> tuple[Column, Column]:
-        """Branch each row by one of the spreads. Returns each new row's old row, and its value."""
+    def draw(self, which: Column, spreads: Sequence[Spread], work: Work) -> Column:
+        """Branch each row by one of the spreads. Returns each new row's value."""
         if is_floating(self.weights):
             spreads = [spread.floating() for spread in spreads]
         values, weights, total = end_to_end(spreads, work)
         left, right = pairs(np.array([len(spread.weights) for spread in spreads]), which, work)
         self.branch(left, weights, right, total, work)
-        return left, values[right]
+        return values[right]
 
-    def divide(self, which: Column, spreads: Sequence[Spread], work: Work) -> tuple[Column, Column]:
+    def divide(self, which: Column, spreads: Sequence[Spread], work: Work) -> Column:
         """As `draw`, where each row's weight is a multiple of its spread's total: no total grows."""
         if is_floating(self.weights) or any(is_floating(spread.weights) for spread in spreads):
             return self.draw(which, spreads, work)
         totals = np.array([spread.total for spread in spreads], self.weights.dtype)
         left, right = pairs(np.array([len(spread.weights) for spread in spreads]), which, work)
-        changes = (totals > 1)[which]
-        old, new = changes.nonzero()[0], changes[left].nonzero()[0]
         each = product_cost(self.total // int(totals.max()), int(totals.max()))
-        work.spend(20 * len(left) + (2 * len(old) + len(new)) * each, len(left) * weight_bytes(self.total))
+        work.spend((2 * len(self) + len(left)) * each, len(left) * weight_bytes(self.total))
+        weights = np.concatenate([spread.weights for spread in spreads]).astype(totals.dtype)
         self._take(left, work)
-        shares = self.weights.copy()
-        shares[old] //= totals[which[old]]
-        self.weights = shares[left]
-        self.weights[new] *= np.concatenate([spread.weights for spread in spreads]).astype(totals.dtype)[
-            right[new]
-        ]
-        return left, np.concatenate([spread.values for spread in spreads])[right]
+        self.weights = (self.weights // totals[which])[left] * weights[right]
+        return np.concatenate([spread.values for spread in spreads])[right]
 
     def branch(self, left: Column, weights: Weights, right: Column, total: int, work: Work) -> None:
         """Become the rows `left`, with their weights multiplied by `weights[right]` over `total`."""
