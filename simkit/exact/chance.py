@@ -53,12 +53,10 @@ def roll(table: Table, node: Node, operands: Operands, window: Window, work: Wor
 
 def memory_of(series: Series, part: int = 0) -> Hashable:
     """The key of a column in which a series keeps what its later nodes need to know."""
-    return series.name, part
+    return series.number, part
 
 
-def take_rank(
-    table: Table, node: Node, operands: Operands, series: Series, window: Window, work: Work
-) -> Column:
+def take_rank(table: Table, node: Node, operands: Operands, series: Series, work: Work) -> Column:
     """The series remembers the last value, and how many dice show that or more."""
     term, rank = node.data
     last: int = series.nodes[-1].data[1]
@@ -74,7 +72,7 @@ def take_rank(
         sources = [*throw, part.columns.pop(value, 0), part.columns.pop(placed, 0)]
         which, distinct = _distinct(sources, len(part), work)
         spreads = [
-            work.recall(odds, kind_of(term), Throw(*each[:-2]), window, *each[-2:], rank, counted_to)
+            work.recall(odds, kind_of(term), Throw(*each[:-2]), series.window, *each[-2:], rank, counted_to)
             for each in distinct
         ]
         drawn = (part.divide if turn else part.draw)(which, spreads, work)
@@ -100,12 +98,11 @@ def take_rank(
     return column
 
 
-def take_card(
-    table: Table, node: Node, drawn: Column | int, series: Series, window: Window, work: Work
-) -> Column:
+def take_card(table: Table, node: Node, drawn: Column | int, series: Series, work: Work) -> Column:
     """The series remembers the cards so far in rising order, with 0 for each that was not drawn."""
     # Kinds of card that the window cannot tell apart count as one.
-    kinds = np.arange(1, len(node.data.counts) + 1).clip(max(window[0], 1), max(window[1], 1))
+    low, high = (max(end, 1) for end in series.window)
+    kinds = np.arange(1, len(node.data.counts) + 1).clip(low, high)
     counts = np.bincount(kinds, node.data.counts).astype(np.int64)
     gone = [table.columns.pop(memory_of(series, part)) for part in range(series.nodes.index(node))]
     cells = len(table) * len(counts)

@@ -43,7 +43,7 @@ def one_die(kind: Kind, throw: Throw[int], work: Work, may_round: bool = False) 
     values, reroll_forever, counts_successes = kind
     if not (values or counts_successes or rerolls(throw) or explodes(throw)):
         return even_choice(throw.faces, (1, throw.faces), work)
-    work.spend(15 * CALL + 30 * throw.faces, 64 * throw.faces)
+    work.spend(15 * CALL + 30 * throw.faces, 100 * throw.faces)
     faces = np.arange(1, throw.faces + 1)
 
     def within(low: int, high: int) -> Column:
@@ -52,28 +52,30 @@ def one_die(kind: Kind, throw: Throw[int], work: Work, may_round: bool = False) 
     worth = np.array(values) if values else faces
     if counts_successes:
         worth = within(throw.success_from, throw.success_to)
-
-    def part(weights: Column, total: int) -> Spread:
-        spread = tallied(worth[weights > 0], weights[weights > 0], total, work)
-        return spread.floating() if may_round and work.cut else spread
-
     exploding = within(throw.explode_from, throw.explode_to)
     depth = explosion_depth(throw.dice, int(exploding.sum()), throw.faces)
     if max(-int(worth[0]), int(worth[-1])) * throw.dice * (depth + 1) > LARGEST // 2:
         raise TooLarge  # the methods for sums rely on no difference wrapping round
     first = _first_throw(within(throw.reroll_from, throw.reroll_to), reroll_forever)
-    total = int(first.sum())
     if not (first * exploding).any():
-        return part(first, total).in_lowest_terms()
-
+        return tallied(worth[first > 0], first[first > 0], int(first.sum()), work).in_lowest_terms()
     work.cut = True
-    ended = [part(first * (1 - exploding), total)] if (first > first * exploding).any() else []
-    going = part(first * exploding, total)
-    stop, again = part(1 - exploding, throw.faces), part(exploding, throw.faces)
+
+    def part(weights: Column, among: Column) -> Spread:
+        chosen = weights * among > 0
+        spread = tallied(worth[chosen], weights[chosen], int(weights.sum()), work)
+        return spread.floating() if may_round else spread
+
+    every = np.ones_like(faces)
+    ended = [part(first, 1 - exploding)] if (first > first * exploding).any() else []
+    going, stop, again = part(first, exploding), part(every, 1 - exploding), part(every, exploding)
+    held = 0
     for _ in range(depth - 1):
         ended.append(added(going, stop, work))
         going = added(going, again, work)
-    return gathered([*ended, added(going, part(np.ones_like(faces), throw.faces), work)], work)
+        held += ended[-1].bytes_held()
+        work.spend(0, held)
+    return gathered([*ended, added(going, part(every, every), work)], work)
 
 
 def _first_throw(rerolled: Column, forever: bool) -> Column:

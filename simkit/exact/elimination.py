@@ -12,7 +12,7 @@ import numpy as np
 from simkit.exact.chance import is_plain_sum, memory_of, odds_of, plain_sum, roll, take_card, take_rank
 from simkit.exact.operations import evaluate
 from simkit.exact.plan import CHANCE, Course, Plan
-from simkit.exact.spreads import COMBINED, Spread, Window, certain, clamped, combined
+from simkit.exact.spreads import COMBINED, Spread, certain, clamped, combined
 from simkit.exact.tables import Table
 from simkit.exact.weights import Column
 from simkit.exact.windows import may_wrap
@@ -166,16 +166,12 @@ class Elimination:
         if not series:
             column = roll(table, node, operands, plan.windows[node], work)
         elif node.op is Op.RANK:
-            column = take_rank(table, node, operands, series, self._window_of(series.nodes), work)
+            column = take_rank(table, node, operands, series, work)
         else:
-            column = take_card(table, node, operands[0], series, self._window_of(series.nodes), work)
+            column = take_card(table, node, operands[0], series, work)
         table.columns[node] = self._clamped(node, column) if series else column
         self._move_in(table)
         self._announce(node)
-
-    def _window_of(self, nodes: Iterable[Node]) -> Window:
-        lows, highs = zip(*map(self._plan.windows.__getitem__, nodes), strict=True)
-        return min(lows), max(highs)
 
     def _finish_loop(self, solve_loop: LoopSolver) -> None:
         plan = self._plan

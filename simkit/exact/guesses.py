@@ -10,6 +10,7 @@ from math import prod
 from typing import NamedTuple
 
 from simkit.exact.plan import CHANCE, Plan
+from simkit.exact.work import CALL, Work
 from simkit.graph.nodes import Node, Op, RollKey
 
 FEWEST_WAITING = 4
@@ -23,21 +24,21 @@ class Guessed(NamedTuple):
     options: int
 
 
-def guess_ahead(nodes: Sequence[Node], plan: Plan) -> Guessed | None:
+def guess_ahead(nodes: Sequence[Node], plan: Plan, work: Work) -> Guessed | None:
     """The nodes rewritten to read a guess at the first node that is worth it."""
     if len(plan.chances) < FEWEST_WAITING or plan.finals:
         return None
-    rolls = _rolls_behind(plan)
-    for hub, readers in plan.readers.items():
-        if len(readers) < FEWEST_WAITING or _options(hub) > MOST_OPTIONS:
-            continue
-        others = {other for reader in readers for other in plan.operands[reader]}
+    hubs = [node for node, readers in plan.readers.items() if len(readers) >= FEWEST_WAITING]
+    hubs = [hub for hub in hubs if _options(hub) <= MOST_OPTIONS]
+    rolls = _rolls_behind(plan, work) if hubs else {}
+    for hub in hubs:
+        others = {other for reader in plan.readers[hub] for other in plan.operands[reader]}
         waiting = [other for other in others if 0 < rolls[other] & rolls[hub] < rolls[hub]]
         saving = prod(_options(other) for other in waiting) // _options(hub)
         if (
             len(waiting) >= FEWEST_WAITING
             and saving > WORTH_IT
-            and (guessed := _with_guess(nodes, hub, plan))
+            and (guessed := _with_guess(nodes, hub, plan, work))
         ):
             return guessed
     return None
@@ -47,8 +48,10 @@ def _options(node: Node) -> int:
     return node.high - node.low + 1
 
 
-def _rolls_behind(plan: Plan) -> dict[Node, int]:
+def _rolls_behind(plan: Plan, work: Work) -> dict[Node, int]:
     """For each node, a bit for every roll that has to come before it."""
+    size = len(plan.position) * len(plan.chances) // 8
+    work.spend(size, size)
     rolls = {node: 1 << turn for turn, node in enumerate(plan.chances)}
     for series in plan.all_series:
         for earlier, node in pairwise(series.nodes):
@@ -61,8 +64,9 @@ def _rolls_behind(plan: Plan) -> dict[Node, int]:
     return rolls
 
 
-def _with_guess(nodes: Sequence[Node], hub: Node, plan: Plan) -> Guessed | None:
+def _with_guess(nodes: Sequence[Node], hub: Node, plan: Plan, work: Work) -> Guessed | None:
     """The new nodes are the solver's own, and never enter the graph."""
+    work.spend(CALL * len(plan.position))
     graph, options = hub.graph, _options(hub)
     key = RollKey("guess", None, None, "", False)
     choice = Node(graph, Op.CHOICE, (graph.const(options),), key, 1, options, False)

@@ -17,8 +17,9 @@ CONST = Op.CONST
 class Series(NamedTuple):
     """The needed ranks of one pool, or cards of one deck, in the order in which they are taken."""
 
-    name: Hashable
+    number: int
     nodes: list[Node]
+    window: Window  # that covers them all
 
 
 class Course(NamedTuple):
@@ -69,7 +70,7 @@ class Plan:
         worked = [node for node in order if node.stepped] if in_step else order
         self.windows: dict[Node, Window] = find_windows(worked, whole)
         chances = [node for node in worked if node.op in CHANCE]
-        self.all_series = _find_series(chances)
+        self.all_series = _find_series(chances, self.windows)
         self.series = {node: series for series in self.all_series for node in series.nodes}
         self.chances = self._rolling_order(chances)
 
@@ -111,12 +112,15 @@ class Plan:
         return node if self.operands[node] else None
 
 
-def _find_series(chances: Sequence[Node]) -> list[Series]:
-    found: dict[Hashable, Series] = {}
+def _find_series(chances: Sequence[Node], windows: dict[Node, Window]) -> list[Series]:
+    found: dict[Hashable, list[Node]] = {}
     for node in chances:
         if node.op is Op.RANK or node.op is Op.CARD:
-            name = (node.data[0], node.args) if node.op is Op.RANK else node.data.deck
-            found.setdefault(name, Series(len(found), [])).nodes.append(node)
-    for series in found.values():
-        series.nodes.sort(key=lambda node: node.data[1] if node.op is Op.RANK else len(node.data.earlier))
-    return list(found.values())
+            source = (node.data[0], node.args) if node.op is Op.RANK else node.data.deck
+            found.setdefault(source, []).append(node)
+    series = []
+    for number, nodes in enumerate(found.values()):
+        nodes.sort(key=lambda node: node.data[1] if node.op is Op.RANK else len(node.data.earlier))
+        lows, highs = zip(*(windows[node] for node in nodes), strict=True)
+        series.append(Series(number, nodes, (min(lows), max(highs))))
+    return series

@@ -55,7 +55,7 @@ def _solve(
 ) -> tuple[Table, list[Column | int]]:
     """Weighted rows, which may repeat, and each node's value in them."""
     plan = Plan(nodes, work)
-    if guesses and (guessed := guess_ahead(nodes, plan)):
+    if guesses and (guessed := guess_ahead(nodes, plan, work)):
         table, (*columns, right) = _solve([*guessed.nodes, guessed.right], work, guesses - 1)
         rows = np.flatnonzero(right)
         table = Table({}, table.weights[rows], table.total // guessed.options or 1)

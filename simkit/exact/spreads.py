@@ -22,7 +22,7 @@ from simkit.exact.weights import (
     weight_bytes,
     widened,
 )
-from simkit.exact.work import CALL, LARGEST_BYTES, Work
+from simkit.exact.work import CALL, Work
 from simkit.graph.nodes import Op
 from simkit.limits import LARGEST
 
@@ -122,7 +122,7 @@ def added(a: Spread, b: Spread, work: Work) -> Spread:
     each = product_cost(a.total, b.total) + sum_cost(total)
     size = (a.span + b.span) * weight_bytes(total)
     pairwise = len(a.values) * len(b.values) * (each + 60)
-    if pairwise < a.span * sum_cost(total) or size > LARGEST_BYTES:
+    if pairwise < a.span * sum_cost(total) or size > work.room:
         return _added_pairwise(a, b, work)
     work.spend(12 * CALL + a.span * sum_cost(total), size)
     long, short = widened(a.dense(), total), widened(b.dense(), total)

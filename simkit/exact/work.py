@@ -51,6 +51,7 @@ class Work:
 
     def __init__(self, budget: int, memory: Memory) -> None:
         self.left = self._budget = budget
+        self.room = min(LARGEST_BYTES, budget // 2)
         self.cut = False  # an explosion's tail was dropped
         self.may_round = False  # long fractions may give way to floating point
         self._memory = memory
@@ -60,7 +61,7 @@ class Work:
     def spend(self, operations: int, size: int = 0) -> None:
         """Pay for work that is about to be done, and that needs `size` bytes."""
         self.left -= operations
-        if self.left < 0 or size > LARGEST_BYTES:
+        if self.left < 0 or size > self.room:
             raise TooLarge
 
     def foresee(self, operations: int) -> None:
