@@ -1,0 +1,1 @@
+"""Times simkit beside its peers. Run `python -m benchmarks [NAME…]`."""

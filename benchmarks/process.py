@@ -1,0 +1,39 @@
+"""Measures a whole command.
+
+A child's peak memory starts from its parent's, so this file is also the small parent that runs it.
+"""
+
+import os
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
+
+
+class Usage(NamedTuple):
+    seconds: float  # of wall time
+    megabytes: float
+
+
+def measure(*command: str | Path, runs: int = 1, **environment: str) -> Usage:
+    """The quickest of the runs."""
+    return min(_once(command, environment) for _ in range(runs))
+
+
+def _once(command: tuple[str | Path, ...], environment: dict[str, str]) -> Usage:
+    parent = [sys.executable, "-I", __file__, *command]
+    done = subprocess.run(parent, capture_output=True, encoding="utf-8", env=os.environ | environment)
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    return Usage(*map(float, done.stdout.split()))
+
+
+if __name__ == "__main__":
+    start = time.perf_counter()
+    subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+    seconds = time.perf_counter() - start
+    print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * MAXRSS_BYTES / 1e6)

@@ -1,0 +1,103 @@
+"""Sweeps, threads, start-up and memory. Each function gives rows of the same table."""
+
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import simkit
+from benchmarks import targets
+from benchmarks.agreement import check
+from benchmarks.catalogue import FOLDER, experiment_file
+from benchmarks.contenders import in_c, in_simkit
+from benchmarks.process import Usage, measure
+from benchmarks.targets import Target, figure
+from benchmarks.timing import RUNS, best, each_encounter, timed
+
+Rows = Iterator[tuple[str, ...]]
+
+SIMKIT = Path(sys.executable).with_name("simkit")
+MAIN_JOB = FOLDER.parent / "experiments" / "ranger_vs_ranger.toml"
+# At every point the dice matter, so that no figure folds to a constant.
+SWEPT = {"params.target": list(range(4, 14)), "params.keen_bonus": list(range(4))}
+SWEEP_TRIALS = 10_000_000
+LONG_RUN = 2.0  # seconds on one thread
+
+
+def run_command(file: Path, *options: str, runs: int = 1, **environment: str) -> Usage:
+    with TemporaryDirectory() as folder:
+        return measure(SIMKIT, "run", file, "--out", Path(folder, "out"), *options, runs=runs, **environment)
+
+
+def _row(what: str, measured: str, value: float, target: Target) -> tuple[str, ...]:
+    return what, measured, target.mark(value), str(target)
+
+
+def _ratio(what: str, top: float, bottom: float, target: Target, unit: str = "s") -> tuple[str, ...]:
+    return _row(what, f"{figure(top)} {unit} / {figure(bottom)} {unit}", top / bottom, target)
+
+
+def sweep() -> Rows:
+    name, swept = "party_of_six", [f"sweep.{key}={values}" for key, values in SWEPT.items()]
+    ours, seconds = best(lambda: in_simkit(name, SWEEP_TRIALS, *swept)), 0.0
+    for point, summary in ours.result.group_by(*SWEPT):
+        theirs = in_c(name, SWEEP_TRIALS, *point)
+        check(f"C's {name} at {point}", summary, theirs.result)
+        seconds += theirs.seconds
+    yield _ratio("40 runs of C / a 40-point sweep, 12 dice", seconds, ours.seconds, targets.SWEEP_AGAINST_C)
+
+
+def large_sweep() -> Rows:
+    file = experiment_file("large_sweep")
+    small, large = run_command(file, "--set", "params.target=7"), run_command(file)
+    yield _ratio("10,000 sweep points / 1,000", large.seconds, small.seconds, targets.SWEEP_GROWTH)
+    yield _row("Peak memory of 10,000 sweep points", "", large.megabytes, targets.SWEEP_MEMORY)
+
+
+def _on_two_threads(name: str) -> tuple[str, ...]:
+    trials = int(LONG_RUN / each_encounter(lambda trials: in_simkit(name, trials)).seconds)
+
+    def seconds(threads: int) -> float:
+        def run() -> object:
+            return simkit.run(experiment_file(name), trials=trials, engine="sample", threads=threads)
+
+        return best(lambda: timed(run, time.perf_counter), 2).seconds
+
+    return _ratio(f"One thread / two, `{name}`", seconds(1), seconds(2), targets.TWO_THREADS)
+
+
+def threads() -> Rows:
+    yield from map(_on_two_threads, ("party_of_six", "fight_4v6"))
+
+
+def _freshly_edited(faces: int) -> Usage:
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "edited.toml")
+        edit = f'rules.side.roll = "d{faces}"\n'
+        file.write_text(experiment_file("surprise").read_text(encoding="utf-8") + edit, encoding="utf-8")
+        return run_command(file)
+
+
+def start_up() -> Rows:
+    imports = measure(sys.executable, "-c", "import numba, polars", runs=RUNS).seconds
+    edited = min(_freshly_edited(faces) for faces in range(7, 7 + RUNS)).seconds
+    yield _ratio("A freshly edited rule / importing Numba and polars", edited, imports, targets.START_UP)
+    main_job = run_command(MAIN_JOB, runs=RUNS).seconds
+    yield _ratio("The main job / importing Numba and polars", main_job, imports, targets.START_UP)
+
+
+def first_run() -> Rows:
+    with TemporaryDirectory() as cache:
+        cold, warm = (run_command(MAIN_JOB, NUMBA_CACHE_DIR=cache).seconds for _ in range(2))
+    yield _row("The one-time compile", f"{figure(cold)} s − {figure(warm)} s", cold - warm, targets.COMPILE)
+
+
+def memory() -> Rows:
+    for name, power in (("surprise", 10), ("fight_4v6", 7)):
+        few, many = (run_command(experiment_file(name), f"--trials={10**each}") for each in (6, power))
+        what = f"Peak memory at 10^{power} encounters / 10^6, `{name}`"
+        yield _ratio(what, many.megabytes, few.megabytes, targets.MEMORY_GROWTH, "MB")
+
+
+MEASUREMENTS = (sweep, large_sweep, threads, start_up, first_run, memory)

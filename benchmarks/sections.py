@@ -1,0 +1,87 @@
+"""The tables that the benchmarks print."""
+
+import tomllib
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import simkit
+from benchmarks import exact, scale, targets
+from benchmarks.agreement import check
+from benchmarks.catalogue import REPEATS, RULES, experiment_file
+from benchmarks.contenders import in_c, in_numpy, in_simkit
+from benchmarks.scale import Rows
+from benchmarks.targets import Target, figure
+from benchmarks.timing import best, each_encounter, timed
+
+SMALL_CALL = 10_000
+
+
+class Section(NamedTuple):
+    name: str
+    title: str
+    columns: tuple[str, ...]
+    parts: dict[str, Callable[[], Rows]]
+
+
+def _against_peers(name: str, against_c: Target, against_numpy: Target) -> Rows:
+    ours, c, numpy = (each_encounter(partial(run, name)) for run in (in_simkit, in_c, in_numpy))
+    check(f"C's {name}", ours.result, c.result)
+    check(f"NumPy's {name}", ours.result, numpy.result)
+    title = tomllib.loads(experiment_file(name).read_text(encoding="utf-8"))["title"]
+    yield (
+        f"{title} (`{name}`)",
+        *(figure(each.seconds * 1e9) for each in (ours, c, numpy)),
+        against_c.mark(c.seconds / ours.seconds),
+        against_numpy.mark(numpy.seconds / ours.seconds),
+    )
+
+
+def _sampled(name: str, title: str, workloads: tuple[str, ...], c: Target, numpy: Target) -> Section:
+    return Section(
+        name,
+        f"{title}: CPU nanoseconds for each encounter, on one thread",
+        ("Workload", "simkit", "C", "NumPy", f"Against C ({c})", f"Against NumPy ({numpy})"),
+        {each: partial(_against_peers, each, c, numpy) for each in workloads},
+    )
+
+
+def _against_icepool() -> Rows:
+    for name, ours, theirs in exact.rows():
+        yield (
+            name,
+            figure(ours * 1e3),
+            figure(theirs * 1e3),
+            targets.EXACT_AGAINST_ICEPOOL.mark(theirs / ours),
+        )
+
+
+def _with_defaults(name: str) -> Rows:
+    file = experiment_file(name)
+    whole = scale.run_command(file)
+    call = best(lambda: timed(lambda: simkit.run(file, trials=SMALL_CALL).summary), 2)
+    yield f"`{name}`", figure(whole.seconds), figure(whole.megabytes), figure(call.seconds * 1e3)
+
+
+SECTIONS = (
+    _sampled("rules", "Rules without steps", RULES, targets.RULE_AGAINST_C, targets.RULE_AGAINST_NUMPY),
+    _sampled("repeats", "Repeats", REPEATS, targets.REPEAT_AGAINST_C, targets.REPEAT_AGAINST_NUMPY),
+    Section(
+        "exact",
+        "Exact odds: milliseconds, after imports",
+        ("Workload", "simkit", "Icepool", f"Against Icepool ({targets.EXACT_AGAINST_ICEPOOL})"),
+        {"icepool": _against_icepool},
+    ),
+    Section(
+        "scale",
+        "Sweeps, threads, start-up and memory",
+        ("What", "Measured", "Result", "Target"),
+        {each.__name__: each for each in scale.MEASUREMENTS},
+    ),
+    Section(
+        "defaults",
+        "With the default engine and threads",
+        ("Workload", "`simkit run`, wall s", "Peak MB", f"`simkit.run`, {SMALL_CALL:,} trials, CPU ms"),
+        {f"default_{name}": partial(_with_defaults, name) for name in (*RULES, *REPEATS)},
+    ),
+)
