@@ -32,11 +32,11 @@ PARTY = {
     "party": {"members": [{"level": level} for level in range(1, 9)]},
     "rules": {
         "traits": {"level": 1},
-        "encounter": {"stealth": "d20"},
+        "encounter": {"stealth": "d100"},
         "member": {
             "wisdom": "4d6kh3",
             "faces": "if wisdom < 9 then 4 else if wisdom < 15 then 6 else if wisdom < 18 then 8 else 10",
-            "caught": "2d(faces) + level <= stealth",
+            "caught": "5 * 2d(faces) + level <= stealth",
         },
     },
 }
@@ -46,8 +46,8 @@ def party_of_eight(icepool: ModuleType) -> Any:
     def alertness(wisdom: int) -> Any:
         return 2 @ icepool.d(4 if wisdom < 9 else 6 if wisdom < 15 else 8 if wisdom < 18 else 10)
 
-    roll = icepool.d6.highest(4, 3).map(alertness)
-    return icepool.d20.map(lambda stealth: sum(roll + level <= stealth for level in range(1, 9)))
+    roll = 5 * icepool.d6.highest(4, 3).map(alertness)
+    return icepool.d100.map(lambda stealth: sum(roll + level <= stealth for level in range(1, 9)))
 
 
 def fight(party: int, party_hp: int, monsters: int, monster_hp: int) -> Problem:
@@ -117,8 +117,8 @@ def opposed(dice: int, faces: int, icepool: ModuleType) -> Any:
 PROBLEMS = [
     formula("long sum", "300d6", lambda icepool: 300 @ icepool.d6),
     formula("long sum", "100d6 + 100d8", lambda icepool: 100 @ icepool.d6 + 100 @ icepool.d8),
-    formula("keep", "50d10kh20", lambda icepool: icepool.d10.highest(50, 20)),
-    formula("keep", "30d10dl8dh8", lambda icepool: icepool.d10.pool(30)[8:-8].sum()),
+    formula("keep", "60d20kh20", lambda icepool: icepool.d20.highest(60, 20)),
+    formula("keep", "40d10dl10dh10", lambda icepool: icepool.d10.pool(40)[10:-10].sum()),
     formula("opposed pools", "count(pool(10d6) > pool(10d6))", partial(opposed, 10, 6)),
     formula("opposed pools", "count(pool(16d10) > pool(16d10))", partial(opposed, 16, 10)),
     formula("rolled count", "(d100)d10", lambda icepool: icepool.d100 @ icepool.d10),

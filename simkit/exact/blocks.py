@@ -10,7 +10,7 @@ import numpy as np
 
 from simkit.exact.rows import equal_rows, pairs
 from simkit.exact.steps import Grid, Stage
-from simkit.exact.weights import Column, Weights, as_chances
+from simkit.exact.weights import Column, Weights, as_chances, tiles
 from simkit.exact.work import CALL, Work
 
 BLOCK_COST = 2 * CALL  # of each product, however small
@@ -41,7 +41,7 @@ class Blocks:
         work.spend(4 * self.cost, 8 * sum(len(block.cases) * len(block.outcomes) for block in blocks))
         self._before, self._after = (np.zeros(size) for size in starts[-1])
         self._source_cells, self._place_cells = np.empty_like(grid.case), np.empty_like(grid.landing)
-        self._products = []
+        self._products: list[tuple[Weights, Weights, Weights]] = []
         chances = as_chances(grid.weights, grid.total)
         for block, start, end in zip(blocks, starts, starts[1:], strict=False):
             self._source_cells[block.sources] = start[0] + block.source_cells
@@ -50,12 +50,12 @@ class Blocks:
             matrix = np.zeros((len(block.cases), len(block.outcomes)))
             matrix[case, block.outcomes.searchsorted(grid.outcome[entry])] = chances[entry]
             before, after = self._before[start[0] : end[0]], self._after[start[1] : end[1]]
-            self._products.append((before.reshape(block.rows, -1), matrix, after.reshape(block.rows, -1)))
+            self._products += tiles(before.reshape(block.rows, -1), matrix, after.reshape(block.rows, -1))
 
     def advance(self, chances: Weights) -> Weights:
         self._before[:] = np.bincount(self._source_cells, chances, len(self._before))
         for before, matrix, after in self._products:
-            np.dot(before, matrix, after)
+            np.matmul(before, matrix, after)
         return np.bincount(self._stage.grid.landing, self._after[self._place_cells], self._stage.targets)
 
 

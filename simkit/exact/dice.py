@@ -54,7 +54,8 @@ def one_die(kind: Kind, throw: Throw[int], work: Work, may_round: bool = False) 
         worth = within(throw.success_from, throw.success_to)
     exploding = within(throw.explode_from, throw.explode_to)
     depth = explosion_depth(throw.dice, int(exploding.sum()), throw.faces)
-    if max(-int(worth[0]), int(worth[-1])) * throw.dice * (depth + 1) > LARGEST // 2:
+    throws = throw.dice * (depth + 1)
+    if throws > 1 and (max(int(worth[-1]), 0) - min(int(worth[0]), 0)) * throws > LARGEST:
         raise TooLarge  # the methods for sums rely on no difference wrapping round
     first = _first_throw(within(throw.reroll_from, throw.reroll_to), reroll_forever)
     if not (first * exploding).any():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simkit.exact.chains import Chain
-from simkit.exact.weights import Weights, keep_nonzero_alive
+from simkit.exact.weights import Weights, keep_nonzero_alive, tiles
 from simkit.exact.work import CALL
 
 
@@ -15,7 +15,11 @@ def leap_cost(chain: Chain, steps: int, by_step: bool) -> int:
 
 
 def product(a: Weights, b: Weights) -> Weights:
-    return keep_nonzero_alive(a @ b)
+    rows = np.atleast_2d(a)
+    result = np.empty((len(rows), b.shape[1]))
+    for tile in tiles(rows, b, result):
+        np.matmul(*tile)
+    return keep_nonzero_alive(result if a.ndim == 2 else result[0])
 
 
 def before_each_step(start: Weights, step: Weights, steps: int) -> Weights:

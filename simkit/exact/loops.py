@@ -83,7 +83,7 @@ def _carry_through(course: Course, start: Start, by_step: bool, work: Work) -> E
     if not floating and rough.moves <= FEW_EXACT_MOVES:
         going = endings.states[endings.state, course.states.index(course.loop.going)]
         # Where the limit cuts off next to nothing, a long fraction would only tell of the limit.
-        bits = 64 if 0 < endings.weights @ going < NEXT_TO_NOTHING else SHORT_BITS
+        bits = 64 if 0 < endings.weights[going > 0].sum() < NEXT_TO_NOTHING else SHORT_BITS
         with work.if_it_fits():
             endings = _in_fractions(chain, start, rough.steps, bits, by_step, work)
     return endings

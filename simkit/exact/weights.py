@@ -4,6 +4,8 @@ Exact weights are int64 while their total fits, and Python's integers after that
 are chances, over a total of 1.
 """
 
+from collections.abc import Iterator
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ Weights = NDArray[Any]
 
 # No chance is left below this, so the product of two never rounds to zero and hides an outcome.
 FAINTEST = 1e-150
+TILE = 2**18  # multiplications
 
 
 def holder(total: int) -> type:
@@ -66,6 +69,20 @@ def summed(groups: Column, count: int, weights: Weights) -> Weights:
         groups, weights = groups[others], weights[others]
     np.add.at(sums, groups, weights)
     return sums
+
+
+def tiles(a: Weights, b: Weights, result: Weights) -> Iterator[tuple[Weights, Weights, Weights]]:
+    """A product of matrices, in pieces small enough for BLAS to work on one thread.
+
+    On a busy machine its threads wait for each other, and take twenty times as long.
+    """
+    cells = TILE // len(b) + 1
+    height = min(len(a), max(isqrt(cells), cells // max(b.shape[1], 1)))
+    width = max((cells - 1) // height, 1)
+    for row in range(0, len(a), height):
+        for column in range(0, b.shape[1], width):
+            rows, columns = slice(row, row + height), slice(column, column + width)
+            yield a[rows], b[:, columns], result[rows, columns]
 
 
 def weight_bytes(total: int) -> int:
