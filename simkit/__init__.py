@@ -1,5 +1,51 @@
 """Compare tabletop RPG rules by simulation and exact odds."""
 
-from simkit.api import odds, run
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from simkit.errors import SimkitError
-from simkit.study.explain import FaultError
+from simkit.version import __version__
+
+if TYPE_CHECKING:
+    from simkit.api.checking import Checked, check, pin
+    from simkit.api.running import Result, encounters, odds, run
+    from simkit.api.tracing import Trace, trace
+    from simkit.api.tuning import Tuned, tune
+    from simkit.study.explain import FaultError
+
+__all__ = [
+    "Checked",
+    "FaultError",
+    "Result",
+    "SimkitError",
+    "Trace",
+    "Tuned",
+    "__version__",
+    "check",
+    "encounters",
+    "odds",
+    "pin",
+    "run",
+    "trace",
+    "tune",
+]
+
+# Each is imported when it is first used, so that a command loads only what it needs.
+_HOMES = {
+    "api.checking": ("Checked", "check", "pin"),
+    "api.running": ("Result", "encounters", "odds", "run"),
+    "api.tracing": ("Trace", "trace"),
+    "api.tuning": ("Tuned", "tune"),
+    "study.explain": ("FaultError",),
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"simkit.{module}"), name)
+    raise AttributeError(f"module 'simkit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -17,6 +17,7 @@ TRIALS = 10**13
 THREADS = 1_024
 OPERATIONS = 400_000  # in one variant's graph, once members and dice are unrolled
 OUTCOMES = 100_000  # in one figure's distribution
+ENCOUNTER_ROWS = 100_000_000  # from `simkit.encounters`
 
 SMALLEST = -(2**63)
 LARGEST = 2**63 - 1

@@ -35,21 +35,23 @@ def draw(work: Work, at: Call) -> Value:
     cards = [each for each in pile.deck.cards[::-1] if each[1]]
     if all(isinstance(card, int) for card, _ in cards):
         cards.sort()
-    counts = tuple(count for _, count in cards)
+    names, counts = zip(*cards, strict=True)
     wanted = _how_many(work, at)
     size = wanted.node.at_least(0).at_most(sum(counts))
     kinds = []
     for index in range(max(size.high, 1)):
         work.graph.spend(len(pile.cards))
         key = work.roll_key(f"draw{at.site}.{index}")
-        kinds.append(work.graph.card(Draw(key, named.key, counts, pile.cards), work.reached & (size > index)))
+        kinds.append(
+            work.graph.card(Draw(key, named.key, counts, pile.cards, names), work.reached & (size > index))
+        )
         if kinds[-1].op is Op.CARD:
             pile = replace(pile, cards=(*pile.cards, kinds[-1]))
     taken = pile.taken + wanted.node.at_least(0).at_most(sum(counts) + 1) * work.reached
     work.encounter.piles[named.key] = replace(pile, taken=taken, stepped=work.stepped)
     message = f"the deck has run out: it has {sum(counts):,} cards"
     fault = work.first(wanted.fault, work.fault((taken > sum(counts)) & (wanted.node > 0), at, message))
-    faces = work.alike(at, [work.constant(at, card) for card, _ in cards])
+    faces = work.alike(at, [work.constant(at, card) for card in names])
     nodes = [each.node for each in faces]
     hand = [faces[0]._replace(node=work.graph.entry(kind, nodes)) for kind in ranked(kinds, len(kinds))]
     if len(at.arguments) == 1:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from simkit import limits
 from simkit.files.plan import Group, Setup, Side
-from simkit.files.rules import ByTrait, Figure, Plain, Setting
+from simkit.files.rules import ByTrait, Figure, Plain, Setting, Table
 from simkit.formula.syntax import Constant, Expr, Formula, Given, fold
 from simkit.graph.build import Graph
 from simkit.graph.column import Cast, Column
@@ -33,8 +33,8 @@ class Measure(NamedTuple):
 class Builder:
     """One graph, shared by a batch of setups."""
 
-    def __init__(self, checked: set[object] | None = None) -> None:
-        self.graph = Graph()
+    def __init__(self, checked: set[object] | None = None, graph: Graph | None = None) -> None:
+        self.graph = Graph() if graph is None else graph
         self.checked = set() if checked is None else checked  # rulesets whose every name has been lowered
         self.sites: list[Site] = []
         self._site_numbers: dict[Hashable, int] = {}
@@ -98,10 +98,11 @@ class Encounter:
 
     tracks_reach = False
 
-    def saw_condition(self, work: Work, at: Expr, reached: Node, holds: Node) -> None:
-        """For a subclass that looks for mistakes."""
+    def saw_part(self, work: Work, at: Expr, value: Value) -> Value:
+        """For a subclass that looks for mistakes. It may put another value in this one's place."""
+        return value
 
-    def saw_lookup(self, work: Work, table: object, key: Single, row_number: Node) -> None:
+    def saw_lookup(self, work: Work, table: Table, key: Single, row_number: Node) -> None:
         """For a subclass that looks for mistakes."""
 
     def present(self, owner: Owner) -> Node:
@@ -171,7 +172,7 @@ class Encounter:
 
     def groups(self) -> dict[Owner, Group]:
         """The entry that each member comes from."""
-        found = {}
+        found: dict[Owner, Group] = {}
         for owners, side in zip(self.cast.members, (self.setup.party, self.setup.monsters), strict=True):
             each = (
                 group

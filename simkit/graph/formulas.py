@@ -24,7 +24,7 @@ class Lowering(Work):
         if self.shared is not None and id(at) in self.shared:
             return self.shared[id(at)]
         rolls, personal = self.rolls, self.personal
-        result = _PARTS[type(at)](self, at)
+        result = self.encounter.saw_part(self, at, _PARTS[type(at)](self, at))
         if self.rolls != rolls:
             self.rolling.add(id(at))
         elif self.shared is not None and self.personal == personal and not isinstance(at, syntax.Name):
@@ -43,7 +43,6 @@ class Lowering(Work):
         if isinstance(condition, Many) or not self.encounter.tracks_reach:
             return reached, reached
         holds = self.condition(at, condition).node
-        self.encounter.saw_condition(self, at, reached, holds)
         return reached & holds, reached & ~holds
 
     def _constant(self, at: syntax.Constant) -> Value:

@@ -74,7 +74,7 @@ def _side(work: Work, at: Name) -> int:
         rest = ".".join(filter(None, ("members" * at.members, at.key)))
         raise work.error(
             at,
-            f"`{work.formula.quote(at)}` does not say which side, and this formula is about the whole encounter",
+            f"`{work.formula.quote(at)}` does not say which side, and this is an encounter's formula",
             f"write `party.{rest}` or `monsters.{rest}`",
         )
     return work.owner.side ^ (at.owner == "foe")

@@ -51,6 +51,9 @@ class Op(IntEnum):
     NARROW = auto()
 
 
+ROLLS = (Op.CHOICE, Op.ROLL, Op.RANK, Op.CARD)
+
+
 class Node:
     """Made only by a Graph, which merges twins, so identity is equality."""
 
@@ -191,6 +194,7 @@ class Draw:
     deck: str
     counts: tuple[int, ...]  # of each kind of card
     earlier: tuple[Node, ...]
+    cards: tuple[int | str, ...] = ()  # what each kind is called
 
 
 @dataclass(slots=True, eq=False)

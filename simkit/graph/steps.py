@@ -13,7 +13,7 @@ from simkit.formula.syntax import Call, Formula
 from simkit.graph.column import Column
 from simkit.graph.faults import first_of, guarded
 from simkit.graph.formulas import Lowering
-from simkit.graph.nodes import Loop, Node, Op, in_order
+from simkit.graph.nodes import ROLLS, Loop, Node, Op, in_order
 from simkit.graph.ranges import reach, width_of
 from simkit.graph.values import ENCOUNTER, Kind, Many, Owner, Single, Value, in_shape_of, singles
 from simkit.graph.work import TOO_LARGE, Work
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from simkit.graph.encounter import Encounter
 
 PATIENCE = 3  # guesses at a range before it is widened by whole lanes
-ROLLS = (Op.ROLL, Op.RANK, Op.CHOICE, Op.CARD)
 
 
 @dataclass(slots=True)
@@ -57,14 +56,14 @@ class Steps:
         self.nexts: dict[str, Column] = {}
         self._faults: dict[Node, tuple[Node, Node]] = {}  # of each state's `start` and `next`
         states = encounter.names.states
-        self._starts = {
+        self.starts = {
             key: encounter.work_out(key, each.scope, each.start, path="start")
             for key, each in states.items()
             if each.start
         }
         self._guesses = {
             (key, owner): [Guess(each, each, each.node.low, each.node.high) for each in singles(value)]
-            for key, column in self._starts.items()
+            for key, column in self.starts.items()
             for owner, value in column.values.items()
         }
         piles = dict(encounter.piles)
@@ -94,7 +93,7 @@ class Steps:
         self._faults.clear()
         step = Single(loop.step, Kind.NUMBER, graph.false)
         self.during = encounter.in_step = {"step": Column("encounter", {ENCOUNTER: step})}
-        for key, column in self._starts.items():
+        for key, column in self.starts.items():
             values = {
                 owner: in_shape_of(
                     value, (self._assume(guess, any_word) for guess in self._guesses[key, owner])

@@ -13,6 +13,8 @@ from simkit.graph.work import Work
 if TYPE_CHECKING:
     from simkit.graph.encounter import Encounter
 
+NO_ROW = "has no row for {}"
+
 
 def leaves(table: Table) -> Iterator[Row]:
     for row in table.rows:
@@ -86,7 +88,7 @@ class Chart:
         missing = work.fault(
             graph.lookup(key.node, Lookup(starts, tuple(int(not number) for number in numbers))),
             at,
-            f"the table `{self.table.name}` has no row for {{}}",
+            f"the table `{self.table.name}` {NO_ROW}",
             key,
             help="add that row, or an `else` row",
         )

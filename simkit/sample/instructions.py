@@ -49,7 +49,7 @@ class Extra(IntEnum):
     DOT = auto()
 
 
-# A tree is an operation and its operands. A leaf is an operand: VALUE has the instruction's width, and TRUTH is one byte.
+# A tree is an operation and its operands. A VALUE leaf has the instruction's width, and a TRUTH is one byte.
 Tree = tuple[Any, ...]
 Pattern = Tree | str
 VALUE, TRUTH = "value", "truth"
@@ -65,7 +65,7 @@ class Instruction(NamedTuple):
     part: int = 0  # which, for CHUNK
 
 
-def _pair(op: Op | Extra) -> tuple[Op | Extra, str, str]:
+def _pair(op: int) -> Tree:
     return (op, VALUE, VALUE)
 
 
@@ -75,7 +75,7 @@ def _plus(*terms: Pattern) -> Tree:
 
 _AIMED = (Op.MUL, _pair(Op.EQ), VALUE)
 _STAIR = (Op.MUL, _pair(Op.LT), VALUE)
-# Loads and stores cost more than arithmetic, so common trees are one instruction each. Larger ones come first.
+# Loads and stores cost more than arithmetic, so a common tree is one instruction. Larger ones come first.
 FUSED: list[Tree] = [
     *(_plus(term, term) for term in (_AIMED, _STAIR)),
     _plus(*[_pair(Op.LT)] * 3),

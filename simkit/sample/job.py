@@ -1,7 +1,8 @@
 """Everything that one batch of encounters must run, compiled.
 
 Encounters go through in three stages, with shelves in between: what the repeats start from, the repeats
-themselves, and the rest. The last stage rolls again any dice it shares with the first, and gets the same faces.
+themselves, and the rest. The last stage rolls again any dice that it shares with the first, and gets the
+same faces.
 """
 
 from collections import defaultdict

@@ -49,7 +49,8 @@ def mix(counter: int) -> int:
     bits = uint64(counter)
     bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return int64(bits ^ (bits >> uint64(31)))
+    word: int = int64(bits ^ (bits >> uint64(31)))
+    return word
 
 
 @part
@@ -181,12 +182,13 @@ def move(target: int, to: int, source: int, out_of: int, count: int, width: int)
 
 @part
 def refill(memory: int, row: Row, first: int, count: int) -> int:
-    """Puts finished encounters on the shelves and starts new ones in their lanes. Returns the lanes in play."""
+    """Shelves finished encounters and starts new ones in their lanes. Returns the lanes in play."""
     progress, moves = pointer(memory + row[RESULT], int64), pointer(memory + row[A], int64)
     done, clocks_at, lists, room, seed = memory + row[B], memory + row[C], memory + row[D], row[E], row[G]
     whose_at, holes_at, others_at, zeros = lists, lists + 4 * TILE, lists + 8 * TILE, lists + 12 * TILE
     whose, holes, others = pointer(whose_at, int32), pointer(holes_at, int32), pointer(others_at, int32)
-    playing, entered = progress[IN_PLAY], progress[ENTERED]
+    playing: int = progress[IN_PLAY]
+    entered: int = progress[ENTERED]
     free = find_true(done, playing, holes_at, playing)
     for index in range(free):
         others[index] = whose[holes[index]]
@@ -241,7 +243,7 @@ def refill(memory: int, row: Row, first: int, count: int) -> int:
 
 def _kernel(sources: str) -> Kernel:
     def run(memory: int, program: int, length: int, rounds: int, first: int, count: int) -> int:
-        """Runs `count` encounters from `first`. A round is a tile, or a step. Returns whether steps remain."""
+        """Runs `count` encounters from `first`. A round is a tile or a step. Returns 1 if steps remain."""
         if len(sources) == 0:  # Numba keys its cache on this, and so sees edits to the other files
             return 0
         for lap in range(rounds):
@@ -288,7 +290,7 @@ def _kernel(sources: str) -> Kernel:
     return cast(Kernel, njit(int64(*[int64] * 6), cache=True, **_OPTIONS)(run))
 
 
-class _Compiling(Listener):
+class _Compiling(Listener):  # type: ignore[misc]
     def __init__(self, tell: Callable[[], None]) -> None:
         self.tell = cache(tell)
 

@@ -1,6 +1,6 @@
 """Rolls encounters: for their tallies on every core, for their rows, or one of them step by step."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import reduce
@@ -39,8 +39,8 @@ class Sampler:
                 lambda: self.progress.note("Compiling the dice kernel. This happens only once.")
             )
 
-    def tally(self, wanted: Wanted, trials: range, threads: int, rolled: Callable[[int], None]) -> Tallies:
-        """`trials` starts at a whole number of tiles."""
+    def tally(self, wanted: Wanted, trials: range, threads: int, worth: int = 1) -> Tallies:
+        """`trials` starts at a whole number of tiles. Each is `worth` so many encounters of progress."""
         job, compiled = Job(self.graph, wanted, self.seed), self._kernel()
         share = TILE * min(job.tiles, max(len(trials) // (TILE * threads * SHARES_FOR_A_THREAD), 16))
         parts, turn, stop = _in_parts(trials, share), Lock(), Event()
@@ -54,7 +54,7 @@ class Sampler:
             while part := next_part():
                 if any(stop.is_set() for _ in machine.run(part)):
                     break
-                rolled(len(part))
+                self.progress.advance(len(part) * worth)
             return machine
 
         threads = min(threads, -(-len(trials) // share))
@@ -89,14 +89,17 @@ class Sampler:
             before += len(values)
         return None
 
-    def replay(self, nodes: Sequence[Node], encounter: int) -> tuple[dict[Node, int], list[dict[Node, int]]]:
-        """The values in one encounter: of the nodes that have one, and of the rest in each step."""
-        once, stepped = ([node for node in nodes if node.stepped == each] for each in (False, True))
+    def replay(
+        self, nodes: Sequence[Node], encounter: int, steps: Container[int] = ()
+    ) -> tuple[dict[Node, int], list[dict[Node, int]]]:
+        """The values in one encounter: of the nodes that have one, and of the rest in those steps, from 0."""
         lane = encounter % TILE
-        job = Job(self.graph, Wanted(columns=[*once, *stepped]), self.seed)
-        machine = Machine(job, self._kernel())
-        steps = [
-            {node: int(machine.column(node, 1)[0]) for node in stepped}
-            for _ in machine.run(range(encounter - lane, encounter + 1), alone=True)
+        machine = Machine(Job(self.graph, Wanted(columns=list(nodes)), self.seed), self._kernel())
+        in_steps = [
+            {node: int(machine.column(node, 1)[0]) for node in nodes if node.stepped}
+            for step, _ in enumerate(machine.run(range(encounter - lane, encounter + 1), alone=True))
+            if step in steps
         ]
-        return {node: int(machine.column(node, lane + 1)[lane]) for node in once}, steps
+        return {
+            node: int(machine.column(node, lane + 1)[lane]) for node in nodes if not node.stepped
+        }, in_steps

@@ -1,4 +1,4 @@
-"""What the sampler counts. They are whole numbers, so they add up the same however the work was shared out."""
+"""What the sampler counts. Whole numbers add up the same however the work was shared out."""
 
 from collections import Counter
 from dataclasses import dataclass, field

@@ -15,11 +15,9 @@ def narrow_total(terms: Iterable[Node], zero: Node) -> Node:
     """A sum that stays in narrow lanes for as long as it can."""
     total = run = zero
     for term in terms:
-        if run is not zero and width_of(run.low + term.low, run.high + term.high) > width_of(
-            run.low, run.high
-        ):
-            if width_of(term.low, term.high) <= width_of(run.low, run.high):
-                total, run = total + run, zero
+        lanes = width_of(run.low, run.high)
+        if width_of(run.low + term.low, run.high + term.high) > lanes >= width_of(term.low, term.high):
+            total, run = total + run, zero
         run += term
     return total + run
 
@@ -36,20 +34,20 @@ class Handful:
         self.term, self.throw, self.graph = term, throw, throw.dice.graph
         self._values = [self.graph.const(value) for value in term.values]
 
-    def _face(self, index: int, throw: str, faces: Node) -> Node:
-        return die(self.term.key, index, throw, faces)
+    def face(self, index: int, throw: str, faces: Node | None = None) -> Node:
+        return die(self.term.key, index, throw, faces or self.throw.faces)
 
     def _first_face(self, index: int) -> Node:
         faces, start, end = self.throw.faces, self.throw.reroll_from, self.throw.reroll_to
-        face = self._face(index, "first", faces)
+        face = self.face(index, "first")
         if start.low > end.high:
             return face
         if self.term.reroll_forever:
             barred = (end - start + 1).at_least(0)
-            again = self._face(index, "reroll", (faces - barred).at_least(1))
+            again = self.face(index, "reroll", (faces - barred).at_least(1))
             again = (again + (again >= start) * barred).at_most(faces.high)
         else:
-            again = self._face(index, "reroll", faces)
+            again = self.face(index, "reroll")
         return face.between(start, end).select(again, face)
 
     def _worth(self, face: Node) -> Node:
@@ -57,13 +55,22 @@ class Handful:
             return face.between(self.throw.success_from, self.throw.success_to)
         return self.graph.entry(face, self._values) if self._values else face
 
-    def die(self, index: int) -> Node:
-        throw, faces, going = self.throw, [self._first_face(index)], [self.graph.true]
+    def throws(self, index: int) -> list[tuple[Node, Node]]:
+        """Each throw of one die: its face, and whether it takes place."""
+        throw, made = self.throw, [(self._first_face(index), self.graph.true)]
         for extra in range(extra_throws(throw)):
-            going.append(going[-1] & faces[-1].between(throw.explode_from, throw.explode_to))
-            faces.append(self._face(index, f"extra {extra}", throw.faces))
+            face, thrown = made[-1]
+            made.append(
+                (
+                    self.face(index, f"extra {extra}"),
+                    thrown & face.between(throw.explode_from, throw.explode_to),
+                )
+            )
+        return made
+
+    def die(self, index: int) -> Node:
         worth = self.graph.false
-        for face, thrown in zip(faces[::-1], going[::-1], strict=True):
+        for face, thrown in reversed(self.throws(index)):
             worth = when(thrown, self._worth(face) + worth)
         return worth
 

@@ -1,9 +1,9 @@
 """Measures cases in batches. A batch shares one graph, so shared dice and arithmetic are done once."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 from simkit.errors import Place, SimkitError
 from simkit.exact.solver import QUICK, THOROUGH, Solver, TooLarge
@@ -15,8 +15,9 @@ from simkit.graph.encounter import Builder, Encounter, Measure
 from simkit.graph.nodes import Node, Op, in_order
 from simkit.progress import Progress
 from simkit.sample.tallies import MOST_BINS
+from simkit.study.cases import Case, baseline_of, in_case
 from simkit.study.evidence import Evidence, Solved
-from simkit.study.explain import FaultError, explain
+from simkit.study.explain import FaultError, explain, site_message
 from simkit.study.tallying import Ledger, Quantity, quantities
 
 if TYPE_CHECKING:
@@ -27,12 +28,6 @@ BATCH_WEIGHT = 12_000
 CASE_WEIGHT, LOOP_WEIGHT, WIDE_WEIGHT = 20, 500, 1_500
 EARLY_TRIALS = 100_000  # searched for a fault before a long run is begun
 TIMED_OUT = "[timed out]"
-
-
-class Case(NamedTuple):
-    variant: int
-    point: int
-    figures: tuple[Figure, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,29 +41,6 @@ class Task:
     engine: Engine | Literal["either"]  # `either` samples only what it cannot solve
     in_full: bool = False  # with distributions, differences and the share that timed out
     replay: tuple[str, ...] = ()  # the command that traces an encounter, less which one
-
-
-def baseline_of(experiment: Experiment, variant: int, point: int) -> tuple[int, int] | None:
-    baseline = (0, point if len(experiment.variants) > 1 else 0)
-    return None if baseline == (variant, point) else baseline
-
-
-def describe(experiment: Experiment, variant: int, point: int) -> str:
-    """Which case this is, in words. Empty if there is only one."""
-    name = [f"variant `{experiment.variants[variant]}`"] if len(experiment.variants) > 1 else []
-    swept = zip(experiment.keys, experiment.point(point), strict=True)
-    return ", ".join(
-        [
-            *name,
-            *(f"{key} = {str(label).lower() if isinstance(label, bool) else label}" for key, label in swept),
-        ]
-    )
-
-
-def in_case(raised: SimkitError, experiment: Experiment, case: Case) -> SimkitError:
-    if not (which := describe(experiment, case.variant, case.point)):
-        return raised
-    return type(raised)(*(replace(each, notes=(*each.notes, f"with {which}")) for each in raised.problems))
 
 
 @cache
@@ -138,9 +110,9 @@ class Batch:
 
     def _item(self, case: Case, encounter: Encounter, figure: Figure) -> Item:
         task, measured, baseline = self.task, encounter.measure(figure), {}
-        if task.in_full and task.engine != "exact" and figure.name != TIMED_OUT:
-            if other := baseline_of(task.experiment, case.variant, case.point):
-                baseline = {row.key: row for row in quantities(self._encounter(*other).measure(figure))}
+        is_paired = task.in_full and task.engine != "exact" and figure.name != TIMED_OUT
+        if is_paired and (other := baseline_of(task.experiment, case.variant, case.point)):
+            baseline = {row.key: row for row in quantities(self._encounter(*other).measure(figure))}
         fixed = measured.value.node.fixed
         rows = [(row, Evidence(figure.name, row.word, row.is_chance, fixed)) for row in quantities(measured)]
         return Item(case, encounter, figure, measured, rows, baseline)
@@ -180,8 +152,7 @@ class Batch:
         if len(trials) > 1000 * EARLY_TRIALS and any(item.measure.value.fault.high for item in items):
             passes.insert(0, trials[:EARLY_TRIALS])
         for each in passes:
-            rolled: Callable[[int], None] = lambda count: self.progress.advance(count * cases)
-            ledger.enter(sampler.tally(ledger.wanted(), each, self.threads, rolled))
+            ledger.enter(sampler.tally(ledger.wanted(), each, self.threads, worth=cases))
             if faulty := [item for item in items if ledger.met(item.measure.value.fault)]:
                 raise self._sampled_fault(sampler, [item for item in faulty if item.case == faulty[0].case])
         for item in items:
@@ -242,7 +213,7 @@ class Batch:
             return self._fault(item, number, values_of, "some encounters reach this", ["--fault"])
         except TooLarge:
             site = self.builder.sites[number - 1]
-            problem = site.formula.problem(site.at, site.message.replace("{}", "…"), site.help)
+            problem = site.formula.problem(site.at, site_message(site, {}), site.help)
             return in_case(FaultError(problem), self.task.experiment, item.case)
 
     def _fault(

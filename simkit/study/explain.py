@@ -45,7 +45,8 @@ def owner_name(owner: Owner) -> str:
 def site_message(site: Site, known: Mapping[Node, int]) -> str:
     message = site.message
     for culprit in site.culprits:
-        message = message.replace("{}", spelt(culprit, known), 1)
+        is_known = all(node in known for node in nodes_of(culprit))
+        message = message.replace("{}", spelt(culprit, known) if is_known else "…", 1)
     return message
 
 

@@ -12,7 +12,8 @@ from simkit.files.plan import Label
 from simkit.files.rules import Figure
 from simkit.formula import syntax
 from simkit.formula.syntax import fold
-from simkit.study.batch import TIMED_OUT, Case, Task, baseline_of
+from simkit.study.batch import TIMED_OUT, Task
+from simkit.study.cases import baseline_of, every_case
 from simkit.study.estimates import Estimate, difference, estimate, outcomes
 from simkit.study.evidence import Evidence, Sample
 from simkit.study.workers import Workers
@@ -30,12 +31,6 @@ class Row(NamedTuple):
     is_chance: bool
     estimate: Estimate
     outcome: int | None = None
-
-
-def every_case(experiment: Experiment, figures: tuple[Figure, ...]) -> list[Case]:
-    """With each point's variants together, so that a batch holds their baseline."""
-    variants = range(len(experiment.variants))
-    return [Case(variant, point, figures) for point in range(experiment.points) for variant in variants]
 
 
 def whole_task(experiment: Experiment, replay: tuple[str, ...] = ()) -> Task:
@@ -98,7 +93,7 @@ class Figures:
 
     @cached_property
     def _outcome_differences_rows(self) -> list[Row]:
-        """Each outcome is a figure of its own, on the same dice. That is a second run, so it waits to be asked for."""
+        """Each outcome is a figure of its own, on the same dice, in a second run."""
         seen = {(row.metric, row.outcome) for row in self._distribution_rows if row.outcome is not None}
         wanted = [
             (figure, outcome)
@@ -203,7 +198,8 @@ def label_columns(
 
     labels = list(zip(*points, strict=True)) or [()] * len(keys)
     return [
-        pl.Series(key, column, type(axis[0])) for key, axis, column in zip(keys, axes, labels, strict=False)
+        pl.Series(key, column, pl.Series(axis[:1]).dtype)
+        for key, axis, column in zip(keys, axes, labels, strict=False)
     ]
 
 

@@ -1,0 +1,121 @@
+"""Testing claims and pins, and taking pins."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from simkit.api.options import Options, experiment_from, replay_command, workers_from
+from simkit.errors import Problems, SimkitError, error
+from simkit.excerpt import shown_path
+from simkit.files.experiment import Source
+from simkit.files.finding import experiments_in
+from simkit.show import checks as shown
+from simkit.show.text import to_text
+from simkit.study import checks
+from simkit.study.pins import pin_file, pins_text, read_pins
+from simkit.study.storing import write_together
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Paths = str | Path | Iterable[str | Path]
+
+
+@dataclass(eq=False)
+class Checked:
+    """How each claim and pin fared. It is true if they all held."""
+
+    verdicts: dict[Path, list[checks.Verdict]]
+    errors: dict[Path, SimkitError]  # files that could not be run, with `keep_going`
+
+    @property
+    def passed(self) -> bool:
+        return not self.errors and all(
+            each.outcome == "pass" for found in self.verdicts.values() for each in found
+        )
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    @cached_property
+    def table(self) -> "pl.DataFrame":
+        import polars as pl
+
+        texts = dict.fromkeys(("file", "kind", "case", "metric", "outcome", "claim"), pl.String)
+        rows = [
+            (
+                *(shown_path(path), each.kind, each.case, each.metric, each.outcome, each.expected or None),
+                *(each.pin and each.pin.value, each.now and each.now.value, each.margin),
+            )
+            for path, found in self.verdicts.items()
+            for each in found
+        ]
+        return pl.DataFrame(
+            rows, texts | dict.fromkeys(("pinned", "value", "margin"), pl.Float64), orient="row"
+        )
+
+    def save_junit(self, path: str | Path) -> None:
+        write_together({Path(path): shown.junit(self.verdicts, self.errors)})
+
+    def __repr__(self) -> str:
+        return to_text(shown.layout(self.verdicts, len(self.errors)))
+
+    def _repr_html_(self) -> str:
+        return self.table._repr_html_()
+
+
+def _each_path(paths: Iterable[Paths]) -> Iterator[Path]:
+    for each in paths:
+        yield from [Path(each)] if isinstance(each, str | Path) else map(Path, each)
+
+
+def check(*paths: Paths | Source, keep_going: bool = False, **options: Unpack[Options]) -> Checked:
+    """Tests the claims and pins of experiment files and folders, or the claims of a dict. It changes no pin.
+
+    With `keep_going`, a file that cannot be run is listed in `errors`, and not raised.
+    """
+    groups: dict[Path, dict[Path, Source]] = {}
+    for at, given in enumerate(paths, 1):
+        if isinstance(given, Mapping):
+            groups[Path(f"experiment {at}")] = {Path(f"experiment {at}"): given}
+        else:
+            groups |= {path: {file: file for file in experiments_in(path)} for path in _each_path([given])}
+    if not groups:
+        raise error("there is nothing to check", "name a file or a folder")
+    checked = Checked({}, {})
+    with workers_from(options) as workers:
+        for name, source in {
+            name: source for group in groups.values() for name, source in group.items()
+        }.items():
+            try:
+                experiment = experiment_from(source, options)
+                pinned = experiment.path and pin_file(experiment.path)
+                pins = read_pins(pinned) if pinned and pinned.is_file() else None
+                checked.verdicts[name] = checks.check(
+                    experiment, pins, workers, replay_command(experiment, options)
+                )
+            except SimkitError as raised:
+                if not keep_going:
+                    raise
+                checked.errors[name] = raised
+    for path, group in groups.items():
+        if not any(name in checked.errors or checked.verdicts[name] for name in group):
+            advice = "add an `[[expect]]` block, or record today's figures with `simkit pin`"
+            raise error(f"`{shown_path(path)}` has nothing to check: no claims, and no pins", advice)
+    return checked
+
+
+def pin(*paths: Paths, **options: Unpack[Options]) -> list[Path]:
+    """Records today's figures for experiment files and folders, all or none. Returns the files of pins."""
+    files, problems = {}, Problems()
+    with workers_from(options) as workers:
+        for path in dict.fromkeys(file for each in _each_path(paths) for file in experiments_in(each)):
+            with problems:
+                experiment = experiment_from(path, options)
+                pins = checks.take_pins(experiment, workers, replay_command(experiment, options))
+                files[pin_file(path)] = pins_text(pins).encode()
+    problems.stop()
+    write_together(files)
+    return list(files)

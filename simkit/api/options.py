@@ -1,0 +1,80 @@
+"""The keyword arguments that the public functions share."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from typing import Any, TypedDict
+
+from simkit.errors import did_you_mean, error
+from simkit.excerpt import shown_path
+from simkit.files.experiment import Experiment, Source, formula_experiment, load_experiment
+from simkit.files.plan import Engine
+from simkit.progress import Progress
+from simkit.study.workers import Workers
+
+
+class Options(TypedDict, total=False):
+    trials: int | float | str | None
+    precision: float | str | None
+    seed: int | str | None
+    engine: Engine | str | None
+    set: Mapping[str, Any] | Sequence[str]  # {"params.cap": 2}, or ["params.cap=2"]
+    threads: int | None  # the default is every core
+    executor: Executor | Any | None  # or a Dask Client
+    scheduler: str | None  # the address of a Dask scheduler
+    progress: bool  # notes and a bar on standard error
+
+
+def _of_the_file(options: Options) -> dict[str, Any]:
+    for key in options.keys() - Options.__annotations__.keys():
+        raise error(f"there is no option `{key}`", did_you_mean(key, Options.__annotations__))
+    return {key: options.get(key) for key in ("trials", "precision", "seed", "engine")}
+
+
+def experiment_from(source: Source, options: Options, tuning: bool = False) -> Experiment:
+    return load_experiment(source, options.get("set") or (), tuning=tuning, **_of_the_file(options))
+
+
+def experiment_of_formula(formula: str, options: Options) -> Experiment:
+    return formula_experiment(formula, options.get("set") or (), **_of_the_file(options))
+
+
+def progress_from(options: Options) -> Progress:
+    return Progress(options.get("progress", True))
+
+
+@contextmanager
+def workers_from(options: Options) -> Iterator[Workers]:
+    threads, executor, progress = options.get("threads"), options.get("executor"), progress_from(options)
+    if address := options.get("scheduler"):
+        from simkit.study.cluster import connect
+
+        with connect(address) as executor:
+            yield Workers(threads, executor, progress)
+    else:
+        if executor is not None and hasattr(executor, "get_executor"):
+            executor = executor.get_executor(pure=False)
+        yield Workers(threads, executor, progress)
+
+
+def replay_command(experiment: Experiment, options: Options) -> tuple[str, ...]:
+    """How `simkit trace` gets the same rules and dice. Empty where there is no file to name."""
+    if experiment.path is None:
+        return ()
+    settings = options.get("set") or ()
+    if isinstance(settings, Mapping):
+        settings = [f"{key}={_as_toml(value)}" for key, value in settings.items()]
+    command = ["simkit", "trace", shown_path(experiment.path), *["--tuning"] * bool(experiment.tuning)]
+    command += [
+        word for each in ([settings] if isinstance(settings, str) else settings) for word in ("--set", each)
+    ]
+    return (*command, *(("--seed", str(experiment.seed)) if options.get("seed") is not None else ()))
+
+
+def _as_toml(value: object) -> str:
+    if isinstance(value, Mapping):
+        return f"{{{', '.join(f'{json.dumps(key)} = {_as_toml(each)}' for key, each in value.items())}}}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_as_toml, value))}]"
+    return json.dumps(value, default=str, ensure_ascii=False)

@@ -1,0 +1,70 @@
+"""Running an experiment, or one formula."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from simkit.api.options import (
+    Options,
+    experiment_from,
+    experiment_of_formula,
+    progress_from,
+    replay_command,
+    workers_from,
+)
+from simkit.files.experiment import Experiment, Source
+from simkit.study.results import Figures, whole_task
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Result(Figures):
+    """An experiment's figures. `summary`, `distribution` and `differences` are polars frames."""
+
+    def save(self, folder: str | Path | None = None) -> Path:
+        """Writes the tables as CSV and Parquet, with a record that repeats the run.
+
+        The default folder is `results/NAME`. Other files in it are left alone.
+        """
+        from simkit.study.storing import save_results
+
+        folder = (
+            Path("results", self.experiment.name.strip(". ") or "experiment")
+            if folder is None
+            else Path(folder)
+        )
+        save_results(self, folder)
+        return folder
+
+    def __repr__(self) -> str:
+        from simkit.show.results import layout
+        from simkit.show.text import to_text
+
+        return to_text(layout(self))
+
+
+def result_of(experiment: Experiment, options: Options) -> Result:
+    task = whole_task(experiment, replay_command(experiment, options))
+    with workers_from(options) as workers:
+        return Result(experiment, task, workers.do(task), workers.threads)
+
+
+def run(experiment: Source, **options: Unpack[Options]) -> Result:
+    """Runs an experiment, given as a path or as a dict of the same shape as the file. Nothing is saved."""
+    return result_of(experiment_from(experiment, options), options)
+
+
+def odds(formula: str, **options: Unpack[Options]) -> Result:
+    """The odds of one formula, such as `4d6kh3`."""
+    return result_of(experiment_of_formula(formula, options), options)
+
+
+def encounters(experiment: Source, **options: Unpack[Options]) -> "pl.DataFrame":
+    """One row for each encounter that `run` would roll, with a column for each figure.
+
+    A figure is null where its `given` does not hold.
+    """
+    from simkit.study.encounters import encounter_rows
+
+    loaded = experiment_from(experiment, options)
+    return encounter_rows(loaded, progress_from(options), replay_command(loaded, options))

@@ -1,0 +1,86 @@
+"""`simkit run`, `odds` and `tune`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import simkit
+from simkit.cli import options
+from simkit.cli.output import note, show
+
+if TYPE_CHECKING:
+    from simkit.study.results import Table
+
+
+def _show(result: "simkit.Result", form: str, table: "Table | None", bars: bool = False) -> None:
+    from simkit.show.results import layout, warnings
+
+    which = table or "summary"
+    show(form, lambda whole: layout(result, which, whole, bars and not table), lambda: result.frame(which))
+    for warning in warnings(result):
+        note(warning)
+
+
+@click.command()
+@click.argument("file", type=options.PATH)
+@options.engines
+@options.form
+@options.table
+@click.option("--out", type=options.PATH, metavar="DIR", help="Save here, and not in results/NAME.")
+@click.option("--no-save", is_flag=True, help="Save nothing.")
+@click.option("--watch", is_flag=True, help="Run again whenever the file, or anything it uses, is saved.")
+def run(
+    file: Path, form: str, table: "Table | None", out: Path | None, no_save: bool, watch: bool, **given: Any
+) -> None:
+    """Run an experiment, print its odds, and save them."""
+    if out and no_save:
+        raise click.UsageError("--out and --no-save cannot both be given")
+
+    def once() -> "simkit.Result":
+        result = simkit.run(file, **given)
+        try:
+            _show(result, form, table)
+        finally:  # a closed pipe does not lose the results
+            if not no_save:
+                note(f"Saved in {result.save(out)}")
+        return result
+
+    if watch:
+        from simkit.cli.watching import keep_running
+
+        keep_running(file, once, form == "table")
+    else:
+        once()
+
+
+@click.command(context_settings={"ignore_unknown_options": True})  # so that a formula may start with a minus
+@click.argument("formula", nargs=-1, required=True)
+@options.engines
+@options.form
+@options.table
+def odds(formula: tuple[str, ...], form: str, table: "Table | None", **given: Any) -> None:
+    """Show the odds of one formula, such as "4d6kh3"."""
+    for word in formula:
+        if word.startswith("--") and word[2:3].isalpha():
+            raise click.NoSuchOption(
+                word,
+                possibilities=[name for each in odds.params for name in each.opts if name[:4] == word[:4]],
+            )
+    _show(simkit.odds(" ".join(formula), **given), form, table, bars=True)
+
+
+@click.command()
+@click.argument("file", type=options.PATH)
+@options.engines
+@options.form
+def tune(file: Path, form: str, **given: Any) -> None:
+    """Find the values that meet an experiment's goals."""
+    from simkit.show.tuning import layout
+
+    tuned = simkit.tune(file, **given)
+    show(form, lambda whole: layout(tuned, whole), lambda: tuned.table)
+    if form in ("csv", "json"):
+        note(tuned.answer)
+    sys.exit(int(tuned.best is None))

@@ -1,0 +1,53 @@
+"""`simkit run --watch`."""
+
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from time import sleep, strftime
+
+import click
+
+from simkit.cli.output import note
+from simkit.errors import SimkitError
+from simkit.files.reading import config_folders, toml_files
+from simkit.show.results import moved
+from simkit.show.text import to_terminal
+from simkit.study.results import Figures
+
+PAUSE = 0.03  # seconds between looks
+
+
+def _stamps(files: Iterable[Path], near: Path) -> dict[Path, tuple[int, int]]:
+    """A new file in `configs` counts too, as it may take the place of a shipped one."""
+    stamps = {}
+    for path in {*files, *toml_files(config_folders(near)[0])}:
+        with suppress(OSError, ValueError):  # editors save by removing the file for a moment
+            status = path.stat()
+            stamps[path] = (status.st_mtime_ns, status.st_size)
+    return stamps
+
+
+def keep_running(file: Path, run: Callable[[], Figures], on_screen: bool) -> None:
+    files: set[Path] = {file}
+    before: Figures | None = None
+    while True:
+        seen = _stamps(files, file)
+        if on_screen and before:
+            click.clear()
+        try:
+            now = run()
+            files |= set(now.experiment.files)
+            if before and on_screen:
+                to_terminal(moved(before, now))
+            before = now
+        except SimkitError as raised:
+            print(raised, file=sys.stderr)
+            files |= {Path(each.place.file) for each in raised.problems if each.place and each.place.document}
+        note(f"Watching for a save since {strftime('%H:%M:%S')}. Ctrl-C stops.")
+        seen = _stamps(files, file) | seen  # a save during the run is not missed
+        while (latest := _stamps(files, file)) == seen:
+            sleep(PAUSE)
+        while latest != seen:  # until the editor has finished writing
+            sleep(PAUSE)
+            seen, latest = latest, _stamps(files, file)

@@ -1,0 +1,39 @@
+"""Finds the TOML files under a folder."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from simkit.errors import SimkitError, error
+from simkit.excerpt import shown_path
+from simkit.files.kinds import kind_of_file
+from simkit.files.reading import absolute, toml_files
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """Hidden folders, Python environments and simkit's own output are passed over."""
+    yield from toml_files(folder)
+    for inner in sorted(folder.glob("*/")):
+        is_ours = inner.name == "results" or (inner / ".simkit.lock").exists()
+        if inner.is_dir() and not (
+            inner.name[0] == "." or inner.is_symlink() or is_ours or (inner / "pyvenv.cfg").exists()
+        ):
+            yield from files_under(inner)
+
+
+def experiments_in(path: Path) -> list[Path]:
+    """A file is taken as it is. A folder must hold at least one experiment."""
+    path = absolute(path)
+    if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        return [path]
+    found = [file for file in files_under(path) if _may_be_an_experiment(file)]
+    if not found:
+        raise error(f"there are no experiments in `{shown_path(path)}`")
+    return found
+
+
+def _may_be_an_experiment(file: Path) -> bool:
+    try:
+        return kind_of_file(file) == "experiment"
+    except SimkitError:
+        return True  # loading it gives the error, so a broken file never passes unseen

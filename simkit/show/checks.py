@@ -1,0 +1,126 @@
+"""Tells how a check went, for people and as JUnit XML."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from simkit.errors import SimkitError
+from simkit.excerpt import describe, printable, shown_path
+from simkit.show import numbers
+from simkit.show.text import BLANK, Block, Words
+from simkit.study.checks import Verdict
+from simkit.study.claims import bounds
+from simkit.study.estimates import Estimate
+
+MOST_FAILURES = 20  # shown for one file
+
+Verdicts = Mapping[Path, Sequence[Verdict]]
+
+
+def subject(verdict: Verdict) -> str:
+    return verdict.metric if verdict.case == "base" else f"{verdict.metric}, in {verdict.case}"
+
+
+def _margin(margin: float, is_chance: bool) -> str:
+    return f"{100 * margin:.2g} points" if is_chance else f"{margin:.2g}"
+
+
+def _figure(found: Estimate, is_chance: bool) -> str:
+    return (
+        "null: no encounter meets its condition"
+        if found.value is None
+        else numbers.with_fraction(found, is_chance)
+    )
+
+
+def details(verdict: Verdict) -> Iterator[str]:
+    """The claim or pin, the figure now, and the change."""
+    claim, pin, now, is_chance = verdict.claim, verdict.pin, verdict.now, verdict.is_chance
+    if claim:
+        yield f"claim:  {verdict.expected}, at {describe(claim.place)}"
+    else:
+        yield f"pinned: {_figure(pin, is_chance) if pin else 'nothing, as this row is new'}"
+    yield f"now:    {_figure(now, is_chance) if now else 'this row is gone'}"
+    if now and now.value is not None and (claim or (pin and pin.value is not None)):
+        value = now.fraction or now.value
+        if claim:
+            least, most = bounds(claim)
+            before = claim.equals.value if claim.equals else min(max(value, least), most)
+        else:
+            before = (pin and (pin.fraction or pin.value)) or 0
+        yield f"change: {numbers.exact(value - before, is_chance, signed=True)}{' points' * is_chance}"
+    if verdict.margin is not None:
+        too_wide = ", which is too wide to tell: allow more trials" if verdict.outcome == "unsure" else ""
+        yield f"margin: {_margin(verdict.margin, is_chance)}{too_wide}"
+    if claim and claim.doc:
+        yield f"source: {claim.doc}"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _file_lines(path: Path, verdicts: Sequence[Verdict]) -> Iterator[Words]:
+    passed = all(each.outcome == "pass" for each in verdicts)
+    counts = [_counted(number, kind) for kind, number in Counter(each.kind for each in verdicts).items()]
+    state = "FAIL" if not passed else "ok  " if verdicts else "skip"
+    yield Words(
+        f"{state} {shown_path(path)} ({', '.join(counts) or 'no claims or pins'})", "" if passed else "bold"
+    )
+    widest = []
+    for is_chance, kind in ((True, "a chance"), (False, "a mean")):
+        margins = [
+            each.margin for each in verdicts if each.margin is not None and each.is_chance == is_chance
+        ]
+        widest += [f"{_margin(max(margins), is_chance)} for {kind}"] if margins else []
+    if widest:
+        yield Words(f"sampled, with a margin of up to {', '.join(widest)}", "dim", 5)
+
+
+def layout(found: Verdicts, errors: int = 0) -> Iterator[Block]:
+    for path, verdicts in found.items():
+        yield from _file_lines(path, verdicts)
+        failures = [each for each in verdicts if each.outcome != "pass"]
+        for each in failures[:MOST_FAILURES]:
+            yield Words(f"{'unsure' if each.outcome == 'unsure' else 'failed'}: {subject(each)}", indent=5)
+            yield from (Words(line, indent=7) for line in details(each))
+        if len(failures) > MOST_FAILURES:
+            yield Words(f"and {len(failures) - MOST_FAILURES:,} more", indent=5)
+        if any(each.kind == "pin" and each.outcome == "fail" for each in failures):
+            yield Words("If the change is meant, record it with `simkit pin`.", "dim", 5)
+    outcomes = Counter(each.outcome == "pass" for verdicts in found.values() for each in verdicts)
+    unread = f", {_counted(errors, 'file')} with errors" if errors else ""
+    yield from (BLANK, Words(f"{outcomes[True]} passed, {outcomes[False]} failed{unread}", "bold"))
+
+
+def junit(found: Verdicts, errors: Mapping[Path, SimkitError]) -> bytes:
+    suites = Element("testsuites", name="simkit")
+    for path in (*found, *errors):
+        name, verdicts = printable(shown_path(path)), found.get(path, ())
+        failures, broken = sum(each.outcome != "pass" for each in verdicts), int(path in errors)
+        suite = SubElement(
+            suites,
+            "testsuite",
+            name=name,
+            tests=str(len(verdicts) + broken),
+            failures=str(failures),
+            errors=str(broken),
+        )
+        for each in verdicts:
+            title = printable(f"{each.kind}: {subject(each)} {each.expected}".strip())
+            case = SubElement(suite, "testcase", classname=name, name=title)
+            if each.outcome != "pass":
+                SubElement(case, "failure", message=each.outcome).text = "\n".join(
+                    map(printable, details(each))
+                )
+        if broken:
+            case = SubElement(suite, "testcase", classname=name, name="the file")
+            SubElement(case, "error", message=printable(errors[path].problems[0].message)).text = str(
+                errors[path]
+            )
+    for count in ("tests", "failures", "errors"):
+        suites.set(count, str(sum(int(suite.attrib[count]) for suite in suites)))
+    indent(suites)
+    written: bytes = tostring(suites, encoding="utf-8", xml_declaration=True)
+    return written

@@ -1,0 +1,86 @@
+"""Lays distributions out as bars."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, groupby
+
+from simkit.show import numbers
+from simkit.show.text import BLANK, GAP, WIDTH, Block, Cell, Sheet, Words, widest
+from simkit.study.estimates import Estimate, wilson
+from simkit.study.results import Row
+
+MOST_BARS = 50
+MOST_CHARTS = 24
+TAIL = 0.0005  # each end of a long distribution is one bar, holding at most this much
+
+
+def distributions(
+    rows: Sequence[Row], case_of: Callable[[Row], str], changes: bool, whole: bool
+) -> Iterator[Block]:
+    groups = [list(group) for _, group in groupby(rows, lambda row: row[:3])]
+    for group in groups if whole else groups[:MOST_CHARTS]:
+        yield from (BLANK, Words(", ".join(filter(None, (group[0].metric, case_of(group[0])))), "bold"))
+        yield _changes(group) if changes else _outcomes(group, whole)
+    if not whole and len(groups) > MOST_CHARTS:
+        yield from (
+            BLANK,
+            Words(f"There are {len(groups) - MOST_CHARTS:,} more. `--format csv` has them all.", "dim"),
+        )
+
+
+def _changes(rows: Sequence[Row]) -> Sheet:
+    lines = [
+        [
+            str(row.outcome),
+            "~" * numbers.is_noise(row.estimate) + numbers.best(row.estimate, True, signed=True),
+        ]
+        for row in rows
+    ]
+    return Sheet(["outcome", "change"], lines, 0)
+
+
+def _either(a: Estimate, b: Estimate) -> Estimate:
+    """The chance of one outcome or another."""
+    if a.exact is not None and b.exact is not None:
+        return Estimate(min(a.exact + b.exact, 1), True)
+    assert a.trials and a.sampled is not None and b.sampled is not None
+    count = round((a.sampled + b.sampled) * a.trials)
+    return Estimate(None, False, count / a.trials, *wilson(count, a.trials), a.trials)
+
+
+def _runs(rows: Sequence[Row]) -> list[list[Row]]:
+    """Few enough runs of outcomes to draw: a tail at each end, and runs of one round length between."""
+    chances = [row.estimate.value or 0 for row in rows]
+    first = sum(total <= TAIL for total in accumulate(chances))
+    last = len(rows) - sum(total <= TAIL for total in accumulate(reversed(chances)))
+    middle = rows[first:last]
+    span = (middle[-1].outcome or 0) - (middle[0].outcome or 0)
+    lengths = (each * 10**power for power in range(20) for each in (1, 2, 5))
+    length = 1 if len(middle) <= MOST_BARS else next(each for each in lengths if span // each < MOST_BARS)
+    runs = (list(run) for _, run in groupby(middle, lambda row: (row.outcome or 0) // length))
+    return [run for run in (list(rows[:first]), *runs, list(rows[last:])) if run]
+
+
+def _outcomes(rows: Sequence[Row], whole: bool) -> Sheet:
+    runs = [[row] for row in rows] if whole or len(rows) <= MOST_BARS else _runs(rows)
+    names = [f"{run[0].outcome}" + (f" to {run[-1].outcome}" if run[1:] else "") for run in runs]
+    chances = [list(accumulate((row.estimate for row in run), _either))[-1] for run in runs]
+    at_least = [numbers.best(each, True, margin=False) for each in accumulate(reversed(chances), _either)]
+    return bars("outcome", names, chances, {"at least": ["100%", *at_least[-2::-1]]}, labels=0)
+
+
+def bars(
+    heading: str,
+    names: Sequence[str],
+    chances: Sequence[Estimate],
+    more: dict[str, list[str]],
+    labels: int = 1,
+) -> Sheet:
+    columns = {heading: list(names), "chance": [numbers.best(each, True, margin=False) for each in chances]}
+    if all(fractions := [numbers.fraction(each) for each in chances]):
+        columns["exactly"] = fractions
+    columns |= more
+    room = min(max(WIDTH - sum(widest([name, *cells]) + GAP for name, cells in columns.items()), 10), 40)
+    most = max(each.value or 0 for each in chances) or 1
+    halves = (round(2 * room * (each.value or 0) / most) for each in chances)
+    drawn: list[Cell] = [Words("█" * (each // 2) + "▌" * (each % 2), "cyan") for each in halves]
+    return Sheet([*columns, ""], list(zip(*columns.values(), drawn, strict=True)), labels, bars=True)

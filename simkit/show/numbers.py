@@ -1,0 +1,84 @@
+"""Figures in a designer's terms: percentages, with only the digits that are known."""
+
+from fractions import Fraction
+from math import ceil, floor, log10
+
+from simkit.study.estimates import Estimate
+from simkit.study.evidence import Number
+from simkit.study.results import fraction_text
+
+NOTHING = "-"
+LONGEST_FRACTION = 10**10  # a denominator that is still worth reading
+MOST_DECIMALS = 9
+
+
+def rounded(value: Number, decimals: int, signed: bool = False) -> str:
+    """A half goes away from zero, as it does on paper."""
+    units = floor(abs(Fraction(value)) * 10**decimals + Fraction(1, 2))
+    whole, part = divmod(units, 10**decimals)
+    sign = "-" if value < 0 and units else "+" if signed and units else ""
+    return f"{sign}{whole:,}" + (f".{part:0{decimals}}" if decimals else "")
+
+
+def _decimals_for(size: Number, figures: int = 1) -> int:
+    """Enough to show that many significant figures of something this size."""
+    return max(ceil(-log10(max(float(size), 1e-300)) - 1e-9) + figures - 1, 0)
+
+
+def exact(value: Number, is_chance: bool, signed: bool = False) -> str:
+    """What is possible is never shown as 0%, nor what is uncertain as 100%. A change is in points."""
+    unit = "%" if is_chance and not signed else ""
+    value = value * 100 if is_chance else value
+    if value == int(value) and (not is_chance or value in (0, 100)):
+        return rounded(value, 0, signed) + unit
+    gap = min(abs(value), abs(100 - value)) if is_chance else abs(value)
+    decimals = (2 if is_chance else 3) if gap >= 0.05 else _decimals_for(gap, 2)
+    if decimals <= MOST_DECIMALS:
+        return rounded(value, decimals, signed) + unit
+    if abs(value) < 1:
+        return f"{float(value):{'+' * signed}.1e}{unit}" if float(value) else f"<1e-300{unit}"
+    return f">{rounded(100 - Fraction(1, 10**MOST_DECIMALS), MOST_DECIMALS)}{unit}"
+
+
+def half_width(estimate: Estimate) -> float:
+    assert estimate.sampled is not None and estimate.low is not None and estimate.high is not None
+    return max(estimate.high - estimate.sampled, estimate.sampled - estimate.low)
+
+
+def sampled(estimate: Estimate, is_chance: bool, signed: bool = False, margin: bool = True) -> str:
+    if estimate.sampled is None:
+        return NOTHING
+    scale = 100 if is_chance else 1
+    half = scale * (half_width(estimate) if estimate.low is not None else 2 * estimate.error)
+    decimals = min(_decimals_for(half), MOST_DECIMALS) if half else 0
+    text = rounded(scale * estimate.sampled, decimals, signed) + "%" * (is_chance and not signed)
+    if not (margin and half):
+        return text
+    return f"{text} ± {rounded(Fraction(ceil(half * 10**decimals - 1e-9), 10**decimals), decimals)}"
+
+
+def best(estimate: Estimate, is_chance: bool, signed: bool = False, margin: bool = True) -> str:
+    if not estimate.is_solved:
+        return sampled(estimate, is_chance, signed, margin)
+    return NOTHING if estimate.exact is None else exact(estimate.exact, is_chance, signed)
+
+
+def fraction(estimate: Estimate) -> str:
+    """Empty unless there is one short enough to read."""
+    found = estimate.fraction
+    return "" if found is None or found.denominator >= LONGEST_FRACTION else fraction_text(found)
+
+
+def with_fraction(estimate: Estimate, is_chance: bool) -> str:
+    short = fraction(estimate)
+    return best(estimate, is_chance) + (f" ({short})" if "/" in short else "")
+
+
+def is_noise(change: Estimate) -> bool:
+    """Whether a sampled difference might be no difference at all."""
+    return (
+        not change.is_solved
+        and change.low is not None
+        and change.high is not None
+        and change.low <= 0 <= change.high
+    )

@@ -1,0 +1,174 @@
+"""Lays a run's tables out for a designer."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from simkit import limits
+from simkit.files.experiment import Experiment
+from simkit.show import numbers
+from simkit.show.distributions import distributions
+from simkit.show.pivots import pivots
+from simkit.show.text import BLANK, Block, Cell, Sheet, Words
+from simkit.study.cases import settings_text
+from simkit.study.estimates import Estimate
+from simkit.study.results import Figures, Row, Table
+
+NOISE = "~"
+MOST_MOVED = 20
+
+
+def case_of(experiment: Experiment, row: Row) -> str:
+    """Which variant and sweep point a row is from. Empty if there is only one."""
+    swept = settings_text(experiment.keys, row.point)
+    return ", ".join([*([row.variant] if len(experiment.variants) > 1 else []), *swept])
+
+
+def heading(experiment: Experiment) -> Iterator[Block]:
+    if experiment.title:
+        yield Words(experiment.title, "bold")
+    each = " and ".join(
+        ["variant"] * (len(experiment.variants) > 1) + ["sweep point"] * bool(experiment.keys)
+    )
+    rolled = f"{experiment.trials:,} encounters{f' for each {each}' if each else ''}, seed {experiment.seed}"
+    yield Words("Calculated exactly" if experiment.engine == "exact" else rolled, "dim")
+
+
+def layout(
+    figures: Figures, table: Table = "summary", whole: bool = False, bars: bool = False
+) -> list[Block]:
+    """With `whole`, nothing is left out to make it fit a screen. `bars` adds the distribution."""
+    experiment, rows = figures.experiment, figures.rows(table)
+    blocks = [*heading(experiment)]
+    if table in ("distribution", "outcome-differences"):
+        blocks += distributions(rows, lambda row: case_of(experiment, row), table != "distribution", whole)
+    elif experiment.keys:
+        blocks += _swept(figures, table, whole)
+    elif table == "summary":
+        blocks += [BLANK, _summary(experiment, rows, figures.rows("differences"))]
+    elif rows:
+        blocks += [BLANK, _summary(experiment, rows, (), signed=True)]
+    if bars:
+        blocks += distributions(
+            figures.rows("distribution"), lambda row: case_of(experiment, row), False, whole
+        )
+    return [*blocks, *_legend(figures, table)]
+
+
+def _swept(figures: Figures, table: Table, whole: bool) -> Iterator[Block]:
+    experiment = figures.experiment
+    if table == "summary":
+        yield from pivots(experiment, figures.rows(), _pivot_cells, "", whole)
+    if table == "differences" or len(experiment.variants) > 1:
+        yield from pivots(
+            experiment, figures.rows("differences"), lambda row: [_change(row, False)], "Change in ", whole
+        )
+
+
+def _pivot_cells(row: Row) -> list[Cell]:
+    """From the fullest to the briefest."""
+    return [
+        numbers.with_fraction(row.estimate, row.is_chance),
+        numbers.best(row.estimate, row.is_chance, margin=False),
+    ]
+
+
+def _change(row: Row, margin: bool = True) -> Cell:
+    text = numbers.best(row.estimate, row.is_chance, signed=True, margin=margin)
+    return Words(f"{NOISE}{text}", "dim") if numbers.is_noise(row.estimate) else text
+
+
+def _summary(
+    experiment: Experiment, rows: Sequence[Row], changes: Sequence[Row], signed: bool = False
+) -> Sheet:
+    changed = {(row.variant, row.metric): _change(row) for row in changes}
+    any_solved = any(row.estimate.is_solved for row in rows)
+
+    def cells(row: Row) -> list[Cell]:
+        found = row.estimate
+        figure = (
+            _change(row, not any_solved)
+            if signed
+            else numbers.best(found, row.is_chance, margin=not any_solved)
+        )
+        rolled = (
+            numbers.sampled(found, row.is_chance, signed) if any_solved and found.trials is not None else ""
+        )
+        return [figure, numbers.fraction(found), rolled, changed.get((row.variant, row.metric), "")]
+
+    by_metric: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        by_metric[row.metric].append(row)
+    lines: list[list[Cell]] = []
+    for metric, group in by_metric.items():
+        if len(experiment.variants) == 1:
+            lines.append([metric, *cells(group[0])])
+        else:
+            lines.append([Words(metric, "bold"), "", "", "", ""])
+            lines += [[Words(row.variant, indent=2), *cells(row)] for row in group]
+    kinds = " / ".join(dict.fromkeys("chance" if row.is_chance else "mean" for row in rows))
+    header = ["", "change" if signed else kinds, "exactly", "sampled", "change"]
+    used = [at for at in range(len(header)) if at == 0 or any(line[at] for line in lines)]
+    return Sheet([header[at] for at in used], [[line[at] for at in used] for line in lines])
+
+
+def _legend(figures: Figures, table: Table) -> Iterator[Block]:
+    experiment, rows = figures.experiment, figures.rows(table)
+    compares = "differences" in table or (table == "summary" and len(experiment.variants) > 1)
+    changes = figures.rows("differences" if table == "summary" else table) if compares else []
+    said = []
+    if not rows:
+        lack = (
+            "only one variant, and no sweep"
+            if len(figures.evidence) == 1 and compares
+            else "no number figures"
+        )
+        said.append(f"There is nothing to show: this experiment has {lack}.")
+    if changes:
+        base = f'"{experiment.variants[0]}"' if len(experiment.variants) > 1 else "the first sweep point"
+        in_points = ", in percentage points for a chance" if any(row.is_chance for row in changes) else ""
+        said.append(f"Change is from {base}{in_points}.")
+    if any(numbers.is_noise(row.estimate) for row in changes):
+        said.append(f"{NOISE} marks a change that is within noise.")
+    unsolved = any(not row.estimate.is_solved for row in rows)
+    if experiment.keys or table == "distribution":
+        said += ["Sampled figures are rounded to what their 95% intervals support."] * unsolved
+    elif experiment.engine != "exact" and rows:
+        said.append("± is the 95% interval.")
+    if any(row.estimate.value is None for row in rows):
+        said.append(f"{numbers.NOTHING} means that no encounter met the figure's condition.")
+    if said:
+        yield from (BLANK, Words(" ".join(said), "dim"))
+
+
+def warnings(figures: Figures) -> Iterator[str]:
+    """What the tables do not show."""
+    cut_short = sorted(figures.timed_out, key=lambda row: -(row.estimate.value or 0))
+    for row in cut_short[:3]:
+        case = case_of(figures.experiment, row)
+        share = numbers.best(row.estimate, True, margin=False)
+        yield f"{share} of encounters timed out at the repeat's limit{f' ({case})' if case else ''}."
+    if len(cut_short) > 3:
+        yield f"Smaller shares timed out in {len(cut_short) - 3:,} more cases."
+    for metric in figures.unlisted:
+        yield f"`{metric}` has more than {limits.OUTCOMES:,} outcomes, so its distribution is not listed."
+
+
+def moved(before: Figures, now: Figures) -> Iterator[Block]:
+    """The figures that are not what they were in an earlier run."""
+    old = {row[:3]: row.estimate for row in before.rows()}
+    lines: list[list[Cell]] = []
+    for row in now.rows():
+        was, value = old.get(row[:3], Estimate()), row.estimate.value
+        if was.value != value:
+            change = (
+                ""
+                if was.value is None or value is None
+                else numbers.exact(value - was.value, row.is_chance, True)
+            )
+            name = ", ".join(filter(None, (row.metric, case_of(now.experiment, row))))
+            lines.append([name, *(numbers.best(each, row.is_chance) for each in (was, row.estimate)), change])
+    yield from (BLANK, Words("What moved" if lines else "Nothing moved.", "bold"))
+    if lines:
+        yield Sheet(["", "was", "now", "change"], lines[:MOST_MOVED])
+    if len(lines) > MOST_MOVED:
+        yield Words(f"and {len(lines) - MOST_MOVED:,} more", "dim")

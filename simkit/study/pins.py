@@ -1,0 +1,106 @@
+"""Pins: an experiment's figures as text, to be committed and compared with later."""
+
+import re
+from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+
+import tomli_w
+
+from simkit.errors import Place
+from simkit.files.experiment import Experiment
+from simkit.files.reading import read_toml
+from simkit.study.cases import settings_text
+from simkit.study.estimates import Estimate
+from simkit.study.results import fraction_text
+
+FORMAT = 1
+FOLDER = Path("results", "pins")
+HEADING = "# Written by `simkit pin`, and tested by `simkit check`.\n"
+NEVER = "never"  # a figure that is given something that does not happen
+_AGAIN = "write the pins again with `simkit pin`"
+_LANDMARKS = (FOLDER, "configs", ".git")
+
+Pins = dict[tuple[str, str], Estimate]  # by case and metric
+
+
+def _under(root: Path, experiment: Path) -> Path:
+    """The whole path is kept, so that files of one name in two folders do not collide."""
+    return root / FOLDER / experiment.relative_to(root)
+
+
+def pin_file(experiment: Path) -> Path:
+    """Where its pins are, from whichever folder simkit is run; or else where they should go."""
+    roots = experiment.parents
+    for root in roots:
+        if _under(root, experiment).is_file():
+            return _under(root, experiment)
+    projects = (root for root in roots if any((root / each).exists() for each in _LANDMARKS))
+    return _under(next(projects, Path.cwd() if Path.cwd() in roots else experiment.parent), experiment)
+
+
+def case_name(experiment: Experiment, variant: int, point: int) -> str:
+    swept = sorted(settings_text(experiment.keys, experiment.point(point)))
+    return " | ".join((experiment.variants[variant], *swept))
+
+
+def _written(pin: Estimate) -> str:
+    if pin.value is None:
+        return NEVER
+    if pin.fraction is not None:
+        return fraction_text(pin.fraction)
+    if pin.is_solved:
+        return f"about {pin.value:.12g}" if abs(pin.value) < 100 else f"about {pin.value:.10f}"
+    return f"sampled {pin.value:.10g}, error {pin.error:.3g}, trials {pin.trials}"
+
+
+def _naturally(text: str) -> list[tuple[Decimal, str]]:
+    """So that 2 sorts before 10."""
+    return [
+        (Decimal(number or 0), rest)
+        for number, rest in re.findall(r"(-?[0-9]+(?:\.[0-9]+)?|)([^-0-9]*)", text)
+    ]
+
+
+def pins_text(pins: Pins) -> str:
+    cases: dict[str, dict[str, str]] = {}
+    for case, metric in sorted(pins, key=lambda key: (_naturally(key[0]), key)):
+        cases.setdefault(case, {})[metric] = _written(pins[case, metric])
+    return HEADING + tomli_w.dumps({"format": FORMAT, "pins": cases})
+
+
+def read_pins(path: Path) -> Pins:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as raised:
+        raise Place(str(path)).error(f"these pins cannot be read: {raised}", _AGAIN) from raised
+    place = Place(str(path), (), text)
+    document = read_toml(text, place)
+    version, cases = document.get("format"), document.get("pins")
+    if isinstance(version, int) and version > FORMAT:
+        raise replace(place, keys=("format",)).error(f"these pins are in format {version}", "upgrade simkit")
+    if (
+        version != FORMAT
+        or not isinstance(cases, dict)
+        or not all(isinstance(each, dict) for each in cases.values())
+    ):
+        raise place.error("this is not a file of pins", _AGAIN)
+    return {
+        (case, metric): _read(str(pin), replace(place, keys=("pins", case, metric)))
+        for case, pins in cases.items()
+        for metric, pin in pins.items()
+    }
+
+
+def _read(text: str, place: Place) -> Estimate:
+    number = r"(-?[0-9]{1,20}(?:\.[0-9]+)?(?:e-[0-9]+|e\+[0-9]{1,2})?)"
+    if text == NEVER:
+        return Estimate(None, True)
+    if found := re.fullmatch(r"(-?[0-9]+)(?:/([1-9][0-9]*))?", text):
+        return Estimate(Fraction(int(Decimal(found[1])), int(Decimal(found[2] or 1))), True)
+    if found := re.fullmatch(f"about {number}", text):
+        return Estimate(float(found[1]), True)
+    if found := re.fullmatch(f"sampled {number}, error {number}, trials ([1-9][0-9]{{0,18}})", text):
+        return Estimate(sampled=float(found[1]), error=float(found[2]), trials=int(found[3]))
+    raise place.error(f"`{text}` is not a pinned figure", _AGAIN)

@@ -1,0 +1,241 @@
+"""Ranks candidates against goals: exactly where that is cheap, else spending the trials on close calls."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import inf, prod, sqrt
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from simkit.files.experiment import Experiment
+from simkit.files.plan import Claim, Label, Tuning
+from simkit.study.batch import Task
+from simkit.study.claims import SURE, bounds, cases_for, covers, exact_range, row_for
+from simkit.study.estimates import Z95, Estimate, estimate, interval
+from simkit.study.evidence import Evidence, Number
+from simkit.study.results import label_columns
+from simkit.study.workers import Workers
+
+if TYPE_CHECKING:
+    import polars as pl
+
+FIRST_TRIALS = 10_000
+GROWTH = 8
+
+
+class Reading(NamedTuple):
+    """One goal's figure in one match-up."""
+
+    goal: Claim
+    variant: str
+    point: tuple[Label, ...]  # of the swept keys, less the varied ones
+    row: Evidence
+    estimate: Estimate
+
+    def range(self, z: float) -> tuple[Number, Number]:
+        if self.estimate.exact is not None:
+            return exact_range(self.estimate.exact)
+        assert self.row.sample is not None
+        return interval(self.row, self.row.sample, z)
+
+    @property
+    def bounds(self) -> tuple[Number, Number]:
+        return bounds(self.goal, with_equals=self.goal.within is not None)
+
+    def meets(self, z: float = Z95) -> bool | None:
+        if self.estimate.value is None:
+            return False
+        (low, high), (least, most) = self.range(z), self.bounds
+        if high < least or low > most:
+            return False
+        return True if self.estimate.is_solved or (least <= low and high <= most) else None
+
+    def _scaled(self, distance: Number, goal: Number) -> float:
+        return float(distance if self.row.is_chance else distance / max(abs(goal), 1))
+
+    @property
+    def breach(self) -> float:
+        """How far past its nearer bound the figure is: negative while it is within them."""
+        if (value := self.estimate.value) is None:
+            return inf
+        least, most = self.bounds
+        beyond = [(least - value, least), (value - most, most)]
+        return max((self._scaled(*each) for each in beyond if abs(each[1]) != inf), default=-inf)
+
+    def distance(self, z: float = 0) -> tuple[float, float]:
+        """From an `is` goal: the least and the most that it might be."""
+        assert self.goal.equals is not None
+        if self.estimate.value is None:
+            return inf, inf
+        goal = self.goal.equals.value
+        low, high = self.range(z) if z else (self.estimate.fraction or self.estimate.value,) * 2
+        return self._scaled(max(low - goal, goal - high, 0), goal), self._scaled(
+            max(goal - low, high - goal), goal
+        )
+
+
+@dataclass(slots=True)
+class Candidate:
+    index: int
+    labels: tuple[Label, ...]  # of the varied keys
+    readings: list[Reading] = field(default_factory=list)
+    confirmed: bool = False  # its figures are from fresh dice
+
+    def meets(self, z: float = Z95) -> bool | None:
+        each = {reading.meets(z) for reading in self.readings}
+        return False if False in each else None if None in each else True
+
+    def miss_range(self, z: float) -> tuple[float, float]:
+        distances = [each.distance(z) for each in self.readings if each.goal.equals] or [(0.0, 0.0)]
+        low, high = (
+            sqrt(sum(each * each for each in ends) / len(ends)) for ends in zip(*distances, strict=True)
+        )
+        return low, high
+
+    @property
+    def miss(self) -> float:
+        return self.miss_range(0)[0]
+
+    @property
+    def is_exact(self) -> bool:
+        return all(each.estimate.is_solved for each in self.readings)
+
+    def worst(self, goal: Claim) -> Reading | None:
+        """The match-up that binds a goal."""
+        own = (each for each in self.readings if each.goal is goal)
+        return max(
+            own, key=lambda each: (each.breach, each.distance()[0] if goal.equals else 0), default=None
+        )
+
+
+@dataclass(eq=False, repr=False)
+class Ranking:
+    experiment: Experiment
+    tuning: Tuning
+    candidates: list[Candidate]  # best first
+
+    @property
+    def best(self) -> dict[str, Label] | None:
+        """The winner's value for each varied key, or None if no candidate meets the goals."""
+        first = self.candidates[0]
+        return dict(zip(self.tuning.keys, first.labels, strict=True)) if first.meets() else None
+
+    @cached_property
+    def goal_names(self) -> list[str]:
+        taken = {*self.tuning.keys, "meets", "miss"}
+        names = []
+        for number, goal in enumerate(self.tuning.goals, 1):
+            names.append(f"{goal.metric} (goal {number})" if goal.metric in taken else goal.metric)
+            taken.add(names[-1])
+        return names
+
+    @cached_property
+    def table(self) -> "pl.DataFrame":
+        """One row for each candidate, best first."""
+        import polars as pl
+
+        ranked = self.candidates
+        worst = ([each.worst(goal) for each in ranked] for goal in self.tuning.goals)
+        return pl.DataFrame(
+            [
+                *label_columns(self.tuning.keys, self.experiment.axes, (each.labels for each in ranked)),
+                pl.Series("meets", [each.meets() for each in ranked], pl.Boolean),
+                pl.Series("miss", [None if each.miss == inf else each.miss for each in ranked], pl.Float64),
+                *(
+                    pl.Series(name, [each and each.estimate.value for each in readings], pl.Float64)
+                    for name, readings in zip(self.goal_names, worst, strict=True)
+                ),
+            ]
+        )
+
+
+class Tuner:
+    def __init__(self, experiment: Experiment, workers: Workers, replay: tuple[str, ...] = ()) -> None:
+        assert experiment.tuning is not None
+        self.experiment, self.tuning, self.workers, self.replay = (
+            experiment,
+            experiment.tuning,
+            workers,
+            replay,
+        )
+        self._varied = len(self.tuning.keys)
+        self._points = prod(map(len, experiment.axes[self._varied :]))  # of each candidate
+
+    def ranked(self) -> list[Candidate]:
+        experiment = self.experiment
+        starts = range(0, experiment.points, self._points)
+        everyone = [Candidate(at, experiment.point(start)[: self._varied]) for at, start in enumerate(starts)]
+        trials, close = min(FIRST_TRIALS, experiment.trials), everyone
+        while close:
+            self._measure(close, trials, experiment.seed)
+            close = self._close_calls(everyone, close) if trials < experiment.trials else []
+            trials = min(trials * GROWTH, experiment.trials)
+        # The best of many sampled figures is partly the luckiest, so the winner must win again.
+        while not ((order := self._in_order(everyone))[0].is_exact or order[0].confirmed):
+            self._measure(order[:1], experiment.trials, experiment.seed + 1)
+            order[0].confirmed = True
+        return order
+
+    def _measure(self, candidates: list[Candidate], trials: int, seed: int) -> None:
+        experiment, goals = self.experiment, self.tuning.goals
+        points = (each.index * self._points + point for each in candidates for point in range(self._points))
+        cases = list(cases_for(experiment, goals, points))
+        engine: Literal["either", "sample", "exact"] = (
+            "either" if experiment.engine == "both" else experiment.engine
+        )
+        if not any(each.estimate.is_solved for candidate in candidates for each in candidate.readings):
+            engine = (
+                "sample" if candidates[0].readings else engine
+            )  # the solver has already given up on all of it
+        readings: dict[int, list[Reading]] = defaultdict(list)
+        task = Task(experiment, cases, range(trials), seed, engine, replay=self.replay)
+        for (variant, point, _), evidence in zip(cases, self.workers.do(task), strict=True):
+            for goal in goals:
+                if covers(goal, experiment, variant, point):
+                    row, labels = row_for(goal, evidence), experiment.point(point)[self._varied :]
+                    readings[point // self._points].append(
+                        Reading(goal, experiment.variants[variant], labels, row, estimate(row))
+                    )
+        for each in candidates:
+            each.readings = readings[each.index]
+
+    def _close_calls(self, everyone: list[Candidate], close: list[Candidate]) -> list[Candidate]:
+        """Those whose place more trials might change."""
+        to_beat = min((each.miss_range(SURE)[1] for each in everyone if each.meets(SURE)), default=inf)
+
+        def undecided(each: Candidate) -> bool:
+            if any(
+                reading.estimate.value is None and not reading.estimate.is_solved for reading in each.readings
+            ):
+                return True
+            meets, (least, most) = each.meets(SURE), each.miss_range(SURE)
+            return meets is None or (meets and least <= to_beat and least < most)
+
+        return [each for each in close if not each.is_exact and undecided(each)]
+
+    def _preference(self, candidate: Candidate) -> tuple[float, float, int]:
+        tuning, liking = self.tuning, 0.0
+        if tuning.preferred_key:
+            liking = float(candidate.labels[tuning.keys.index(tuning.preferred_key)])
+        return -liking if tuning.prefer == "largest" else liking, candidate.miss, candidate.index
+
+    def _by_miss(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        """Each run of misses that are within sampling error of its best is a tie."""
+        ties: list[list[Candidate]] = []
+        reach = -inf
+        for each in sorted(candidates, key=lambda each: each.miss):
+            least, most = each.miss_range(Z95)
+            if least > reach:
+                ties.append([])
+                reach = most
+            ties[-1].append(each)
+        return [each for tie in ties for each in sorted(tie, key=self._preference)]
+
+    def _in_order(self, everyone: list[Candidate]) -> list[Candidate]:
+        groups: dict[bool | None, list[Candidate]] = defaultdict(list)
+        for each in everyone:
+            groups[each.meets()].append(each)
+        failed = sorted(
+            groups[False], key=lambda each: (max(one.breach for one in each.readings), self._preference(each))
+        )
+        return [*self._by_miss(groups[True]), *self._by_miss(groups[None]), *failed]
