@@ -1,0 +1,397 @@
+"""Play one encounter as a referee would: work out only what is asked for, and roll each die when it is met.
+
+The language leaves a few faults open, such as one in an entry that `list[i]` does not pick. A plain
+encounter passes over them, so every fault that it meets must be found. A `thorough` one meets them
+all, so no other fault may be reported.
+"""
+
+import operator
+from fractions import Fraction
+from functools import cached_property
+from math import ceil, floor
+from typing import NamedTuple
+
+from .dice import TESTS, Fault, every_way, term_ways
+from .trees import FRACTION, STATE, STEP
+
+FAULT, NOT_COUNTED = "<fault>", None
+WIDE_FRACTION = 2**20  # past this, the working of a fraction may itself pass 64 bits
+
+
+def _divide(top, bottom):
+    return Fraction(top) / bottom
+
+
+FUNCTIONS = {
+    **TESTS,
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": _divide,
+    "mod": operator.mod,
+    "negative": operator.neg,
+    "not": operator.not_,
+    "abs": abs,
+    "floor": floor,
+    "ceil": ceil,
+    "round": lambda value: floor(value + Fraction(1, 2)),
+    "clamp": lambda value, low, high: min(max(value, low), high),
+    "min": min,
+    "max": max,
+}
+LIST_FUNCTIONS = {
+    "min of": min,
+    "max of": max,
+    "any": any,
+    "all": all,
+    "count": sum,
+    "first": lambda entries: entries.index(True) + 1 if any(entries) else 0,
+}
+ROLLED_WHOLE = ("pool", "draw", "sort", "top")
+
+
+def odds(case, figure, budget, *, thorough=False, known=None):
+    """The chance of each value of `figure`, of FAULT and of NOT_COUNTED. `known` fixes some names."""
+
+    def play(fall):
+        try:
+            return Encounter(case, fall, thorough, known or {}).report(figure)
+        except Fault:
+            return FAULT
+
+    return every_way(play, budget)
+
+
+class At(NamedTuple):
+    """Whose formula this is, and when. Step 0 is outside the repeat."""
+
+    side: int | None = None
+    member: int | None = None
+    step: int = 0
+    call: object = None  # tells apart two calls of one table row
+
+
+class Encounter:
+    def __init__(self, case, fall, thorough, known):
+        self.case, self.fall, self.thorough = case, fall, thorough
+        self.notes = dict(known)
+
+    def report(self, figure):
+        if self.thorough:
+            self.draw_every_card()
+        return self.value(figure, At())
+
+    def value(self, tree, at, entry=None):
+        """A single value, or one entry (from 0) of a list. Single values spread, so they ignore `entry`."""
+        op = tree.op
+        if op == "literal":
+            return tree.detail
+        if op in FUNCTIONS:
+            return self.apply(FUNCTIONS[op], [self.value(part, at, entry) for part in tree.parts], tree)
+        if op in LIST_FUNCTIONS:
+            entries = self.entries(tree.parts[0], at)
+            if not entries and op in ("min of", "max of"):
+                raise Fault("an empty list")
+            return LIST_FUNCTIONS[op](entries)
+        if op in ROLLED_WHOLE:
+            return self.whole(tree, at)[entry or 0]
+        return getattr(self, "_" + op.replace(" ", "_"))(tree, at, entry)
+
+    def apply(self, function, values, tree):
+        try:
+            result = function(*values)
+        except ZeroDivisionError:
+            raise Fault("a division by zero") from None
+        if self.thorough and any(part.kind == FRACTION for part in (tree, *tree.parts)):
+            for number in map(Fraction, (result, *values)):
+                if max(abs(number.numerator), number.denominator) > WIDE_FRACTION:
+                    raise Fault("a wide fraction")
+        return result if tree.kind == FRACTION else _within_64_bits(result)
+
+    def total(self, values):
+        if self.thorough:
+            _within_64_bits(sum(value for value in values if value > 0))
+            _within_64_bits(sum(value for value in values if value < 0))
+        return _within_64_bits(sum(values))
+
+    def once(self, key, work):
+        if key not in self.notes:
+            self.notes[key] = work()
+        return self.notes[key]
+
+    # Guards
+
+    def _if(self, tree, at, entry):
+        test, then, otherwise = tree.parts
+        return self.value(then if self.value(test, at, entry) else otherwise, at, entry)
+
+    def _and(self, tree, at, entry):
+        return all(self.value(part, at, entry) for part in tree.parts)
+
+    def _or(self, tree, at, entry):
+        return any(self.value(part, at, entry) for part in tree.parts)
+
+    def _given(self, tree, at, entry):
+        return self.value(tree.parts[0], at) if self.value(tree.parts[1], at) else NOT_COUNTED
+
+    def in_turn(self, parts, at, entry):
+        values = (self.value(part, at, entry) for part in parts)
+        return iter(list(values)) if self.thorough else values
+
+    def _chain(self, tree, at, entry):
+        values = self.in_turn(tree.parts, at, entry)
+        first, middle = next(values), next(values)
+        return TESTS[tree.detail[0]](first, middle) and TESTS[tree.detail[1]](middle, next(values))
+
+    def _in_list(self, tree, at, entry):
+        values = self.in_turn(tree.parts, at, entry)
+        return (next(values) in values) == (tree.detail == "in")
+
+    def _in_range(self, tree, at, entry):
+        values = self.in_turn(tree.parts, at, entry)
+        value = next(values)
+        return (next(values) <= value <= next(values)) == (tree.detail == "in")
+
+    # Lists
+
+    def length(self, tree, at):
+        if isinstance(tree.shape, int):
+            return tree.shape
+        if tree.op == "members":
+            return len(self.members(self.side(tree.detail[0], at)))
+        if tree.op == "name":
+            definition, owner = self.owner(tree.detail[1], self.side(tree.detail[0], at), at.member, at.step)
+            return self.length(definition.formula, owner)
+        if tree.op in ROLLED_WHOLE:
+            return len(self.whole(tree, at))
+        length = self.length(next(part for part in tree.parts if part.shape is not None), at)
+        if self.thorough and not length:
+            self.in_turn([part for part in tree.parts if part.shape is None], at, None)
+        return length
+
+    def entries(self, tree, at):
+        return [self.value(tree, at, entry) for entry in range(self.length(tree, at))]
+
+    def whole(self, tree, at):
+        return self.once((id(tree), at), lambda: getattr(self, "_" + tree.op)(tree, at))
+
+    def _list(self, tree, at, entry):
+        return self.value(tree.parts[entry], at)
+
+    def _sort(self, tree, at):
+        return sorted(self.entries(tree.parts[0], at), reverse=True)
+
+    def _top(self, tree, at):
+        number = self.value(tree.parts[1], at)
+        if number < 0:
+            raise Fault("a negative number to keep")
+        return self._sort(tree, at)[:number]
+
+    def _index(self, tree, at, entry):
+        listed, position = tree.parts[0], self.value(tree.parts[1], at)
+        if not 1 <= position <= self.length(listed, at):
+            raise Fault("a position out of range")
+        return (
+            self.entries(listed, at)[position - 1] if self.thorough else self.value(listed, at, position - 1)
+        )
+
+    def _size(self, tree, at, entry):
+        return len(self.entries(tree.parts[0], at)) if self.thorough else self.length(tree.parts[0], at)
+
+    def _sum(self, tree, at, entry):
+        return self.total([self.value(part, at, entry) for part in tree.parts])
+
+    def _sum_of(self, tree, at, entry):
+        return self.total(self.entries(tree.parts[0], at))
+
+    def _pick(self, tree, at, entry):
+        places = [place for place, true in enumerate(self.entries(tree.parts[0], at), 1) if true]
+        return self.fall.evenly(places) if places else 0
+
+    def _received(self, tree, at, entry):
+        amounts, targets = tree.parts
+        mine = [index for index, target in enumerate(self.entries(targets, at)) if target == at.member + 1]
+        if self.thorough:
+            amounts = self.entries(amounts, at)
+            return self.total([amounts[index] for index in mine])
+        return self.total([self.value(amounts, at, index) for index in mine])
+
+    # Chance
+
+    def roll(self, tree, at, as_pool):
+        numbers = iter([self.value(part, at) for part in tree.parts])
+        count = next(numbers)
+        faces = tree.detail.listed or range(1, next(numbers) + 1)
+        modifiers = tuple(
+            (word, "", max(faces, default=0)) if test == "top" else (word, test, next(numbers))
+            for word, test in tree.detail.modifiers
+        )
+        return self.fall.choose(*term_ways(count, faces, modifiers, as_pool))
+
+    def _dice(self, tree, at, entry):
+        return _within_64_bits(self.roll(tree, at, as_pool=False))
+
+    def _pool(self, tree, at):
+        return [_within_64_bits(die) for die in self.roll(tree, at, as_pool=True)]
+
+    def _chance(self, tree, at, entry):
+        chances, faces = (self.value(part, at) for part in tree.parts)
+        return self.fall.choose(*term_ways(1, range(1, faces + 1), (), False)) <= chances
+
+    def _draw(self, tree, at):
+        cards = self.case.decks[tree.detail]
+        deck = self.once((tree.detail, at.step), lambda: [card for card in cards for _ in range(cards[card])])
+        hand = []
+        for _ in range(self.value(tree.parts[0], at) if tree.parts else 1):
+            if not deck:
+                raise Fault("no cards left")
+            hand.append(self.fall.evenly(deck))
+            deck.remove(hand[-1])
+        return sorted(hand, reverse=True)
+
+    def draw_every_card(self):
+        for name, definition in self.case.names.items():
+            if any(tree.op == "draw" for tree in definition.formula.walk()):
+                steps = range(1, self.steps + 1) if definition.phase == STEP else [0]
+                for step in steps:
+                    self.work_out(name, step)
+
+    def _table(self, tree, at, entry):
+        found = self.case.tables[tree.detail].rows
+        for key in [self.value(part, at, entry) for part in tree.parts]:
+            rows = [row for row in found if _covers(row.covers, key)] or [
+                row for row in found if not row.covers
+            ]
+            if not rows:
+                raise Fault("a missing row")
+            found = rows[0].holds
+        return self.value(found, at._replace(call=object()))
+
+    # Names
+
+    def side(self, written, at):
+        word = written.removesuffix("members").rstrip(".")
+        return 1 - at.side if word == "foe" else {"": at.side, "party": 0, "monsters": 1}[word]
+
+    def members(self, side):
+        """The entry of each member who is present."""
+        *others, last = self.case.sides[side]
+        present = [entry for entry in others for _ in range(entry.count.detail)]
+        heads = self.once(("heads", side), lambda: len(present) + self.value(last.count, At()))
+        return present + [last] * (heads - len(present))
+
+    def owner(self, name, side, member, step):
+        definition = self.case.names[name]
+        if definition.scope in ("param", "encounter"):
+            side = None
+        if definition.scope not in ("trait", "member"):
+            member = None
+        return definition, At(side, member, step if definition.phase in (STEP, STATE) else 0)
+
+    def read(self, name, side, member, step, entry=None):
+        definition, at = self.owner(name, side, member, step)
+        if definition.phase == STATE:
+            return self.state(name, at if step else at._replace(step=self.steps + 1))
+        formula = definition.formula
+        key = (name, at, None if formula.shape is None else entry)
+        if key not in self.notes:
+            if definition.scope == "trait":
+                formula = self.members(side)[member].traits.get(name, formula)
+            self.notes[key] = self.value(formula, at, entry)
+        return self.notes[key]
+
+    def work_out(self, name, step):
+        """Read every owner's value of a name."""
+        scope = self.case.names[name].scope
+        for side in (0, 1):
+            for member in range(len(self.members(side))) if scope == "member" else [None]:
+                definition, at = self.owner(name, side, member, step)
+                listed = definition.formula.shape is not None
+                for entry in range(self.length(definition.formula, at)) if listed else [None]:
+                    self.read(name, side, member, step, entry)
+
+    def _name(self, tree, at, entry):
+        return self.read(tree.detail[1], self.side(tree.detail[0], at), at.member, at.step, entry)
+
+    def _members(self, tree, at, entry):
+        written, name = tree.detail
+        return entry + 1 if name == "place" else self.read(name, self.side(written, at), entry, at.step)
+
+    def _sides(self, tree, at, entry):
+        return self.read(tree.detail[1], entry, None, at.step)
+
+    def _place(self, tree, at, entry):
+        return at.member + 1
+
+    def _is_party(self, tree, at, entry):
+        return at.side == 0
+
+    # Steps
+
+    def state(self, name, at):
+        """Its value as step `at.step` begins."""
+        definition = self.case.names[name]
+        if at.step == 1:
+            return self.once((name, at), lambda: self.value(definition.formula, at._replace(step=0)))
+        taken = self.once((name, at.side, at.member), list)
+        while len(taken) < at.step - 1:
+            taken.append(self.value(definition.next, at._replace(step=len(taken) + 1)))
+        return taken[at.step - 2]
+
+    def holds(self, ending, step):
+        formula = self.case.repeat.get(ending)
+        return formula is not None and self.once((ending, step), lambda: self.value(formula, At(step=step)))
+
+    @cached_property
+    def steps(self):
+        taken = 0
+        while taken < self.case.limit and not self.holds("until", taken + 1):
+            taken += 1
+            if self.holds("stop_after", taken):
+                break
+        if self.thorough:
+            self.holds("until", taken + 1)
+            for name, definition in self.case.names.items():
+                if definition.phase == STATE:
+                    self.work_out(name, 1)
+                    self.work_out(name, taken + 1)
+        return taken
+
+    def _step(self, tree, at, entry):
+        return at.step
+
+    def _steps(self, tree, at, entry):
+        return self.steps
+
+    def _timed_out(self, tree, at, entry):
+        limit = self.case.limit
+        if self.steps < limit or not self.case.repeat:
+            return False
+        return not (self.holds("stop_after", limit) or self.holds("until", limit + 1))
+
+    def each_step(self, tree, at):
+        values = (self.value(tree.parts[0], at._replace(step=step)) for step in range(1, self.steps + 1))
+        return list(values) if self.thorough else values
+
+    def _total(self, tree, at, entry):
+        return self.total(list(self.each_step(tree, at)))
+
+    def _ever(self, tree, at, entry):
+        return any(self.each_step(tree, at))
+
+    def _last(self, tree, at, entry):
+        if not self.steps:
+            raise Fault("no steps")
+        if self.thorough:
+            return self.each_step(tree, at)[-1]
+        return self.value(tree.parts[0], at._replace(step=self.steps))
+
+
+def _within_64_bits(number):
+    if not isinstance(number, str) and not -(2**63) <= number < 2**63:
+        raise Fault("a value beyond 64 bits")
+    return number
+
+
+def _covers(covers, key):
+    return covers[0] <= key <= covers[1] if isinstance(covers, tuple) else covers == key

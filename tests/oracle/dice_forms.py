@@ -1,0 +1,66 @@
+"""Random dice terms and draws."""
+
+from .trees import NUMBER, STEP, TEXT, Term, Tree, literal
+
+
+class DiceForms:
+    """A part of `Formulas`."""
+
+    def deck(self, kind, spot):
+        name = f"{kind}s_{'within' if spot.phase == STEP else 'outside'}"
+        return name if name in self.case.decks and spot.draws and not spot.quiet else None
+
+    def drawn(self, kind, spot):
+        deck = spot.shape is None and self.deck(kind, spot)
+        if not deck:
+            return None
+        return Tree(
+            "draw", kind, detail=deck, word=self.one_of(*self.case.decks[deck]) if kind == TEXT else ""
+        )
+
+    def chance(self, kind, spot):
+        if spot.quiet or spot.shape is not None:
+            return None
+        return Tree("chance", kind, (self.small(0, 3, spot), self.small(1, 4, spot)))
+
+    def dice(self, kind, spot):
+        return None if spot.quiet or spot.shape is not None else self.term(spot)
+
+    def faces(self, spot, fewest):
+        """The listed faces, and the parts that give them otherwise."""
+        if self.maybe(0.75):
+            return (), [self.small(fewest, 4, spot, risky=fewest == 1) if self.maybe(0.8) else literal(6)]
+        if self.maybe(0.4):
+            return (-1, 0, 1), []
+        others = [self.constant(NUMBER).detail for _ in range(self.one_of(0, 1, 2))]
+        return tuple(self.random.sample([1, 2, *others], 2 + len(others))), []
+
+    def term(self, spot, counted=True):
+        reroll, explodes = self.one_of("", "", "", "", "ro", "rr"), self.maybe(0.08)
+        listed, faces = self.faces(spot, fewest=2 if explodes or reroll == "rr" else 1)
+        parts, modifiers = [self.small(0, 2 if explodes else 3, spot), *faces], []
+        if reroll == "ro":
+            modifiers.append((reroll, self.one_of("", "<", "<=", ">", ">=")))
+            parts.append(self.small(0, 3, spot))
+        elif reroll:
+            modifiers.append((reroll, self.one_of("", "<", ">")))
+            parts.append(self.small(1, 1 if listed else 2, spot, risky=False))
+        if explodes:
+            modifiers.append(("!", self.one_of("top", "top", "<=", ">=") if not listed else "top"))
+            parts += {"top": [], "<=": [literal(1)], ">=": [self.small(3, 5, spot)]}[modifiers[-1][1]]
+        keeps = self.one_of(0, 0, 0, 1, 1, 2)
+        modifiers += [(self.one_of("kh", "kl", "dh", "dl"), "") for _ in range(keeps)]
+        parts += [self.small(0, 2, spot) for _ in range(keeps)]
+        if counted and not (explodes and keeps) and self.maybe(0.25):
+            modifiers.append(("cs", self.one_of("", "<", "<=", ">", ">=")))
+            parts.append(self.small(0, 3, spot))
+        spelling = self.one_of("", "", "d", "D")
+        return Tree("dice", NUMBER, tuple(parts), Term(listed, tuple(modifiers)), spelling=spelling)
+
+    def fixed_pool(self, length, spot):
+        listed, faces = self.faces(spot, fewest=1)
+        keep = self.one_of("", "", "kh", "kl", "dh", "dl")
+        parts = [literal(length + bool(keep)), *faces]
+        if keep:
+            parts.append(literal(length if keep[0] == "k" else 1))
+        return Tree("pool", NUMBER, tuple(parts), Term(listed, ((keep, ""),) if keep else ()), length)

@@ -1,0 +1,98 @@
+"""Cut a case down for as long as it shows the same kind of disagreement."""
+
+from dataclasses import replace
+from textwrap import indent
+
+import tomli_w
+
+from .compare import Disagreement, check, only
+from .printing import WORDS, experiment
+from .trees import NUMBER, TEXT, TRUTH, Entry, formulas_reached, literal, name_read
+
+MOST_TRIES = 600
+PLAIN = {NUMBER: (1, 0), TRUTH: (True, False), TEXT: WORDS[:1]}
+OTHER_PHASE = ("total", "ever", "last")  # their parts cannot stand where they do
+
+
+def reproduction(case, seed, disagreement):
+    """The smallest experiment found that goes wrong in this way, as TOML."""
+    case, disagreement = _shrink(case, seed, disagreement)
+    heading = indent(f"Case {seed}: {disagreement}", "# ")
+    return f"{heading}\n{tomli_w.dumps({'seed': seed, **experiment(case)})}"
+
+
+def _shrink(case, seed, disagreement):
+    candidates, position = list(_smaller(case)), 0
+    failed_in_a_row = 0
+    for _ in range(MOST_TRIES):
+        if failed_in_a_row >= len(candidates):
+            break
+        candidate = _pruned(candidates[position % len(candidates)])
+        found = _disagreement(candidate, seed) if candidate != case else None
+        if found and found.kind == disagreement.kind:
+            case, disagreement, failed_in_a_row = candidate, found, 0
+            position *= len(candidates[0].figures) == len(case.figures) == 1
+            candidates = list(_smaller(case))
+        else:
+            position, failed_in_a_row = position + 1, failed_in_a_row + 1
+    return case, disagreement
+
+
+def _disagreement(case, seed):
+    try:
+        check(case, seed)
+    except Disagreement as disagreement:
+        return disagreement
+    return None
+
+
+def _pruned(case):
+    """Without the names, tables and decks that nothing reads."""
+    reached = set(map(name_read, formulas_reached(case)))
+
+    def needed(definitions):
+        return {name: definition for name, definition in definitions.items() if name in reached}
+
+    sides = tuple(tuple(Entry(entry.count, needed(entry.traits)) for entry in side) for side in case.sides)
+    return replace(
+        case, names=needed(case.names), tables=needed(case.tables), decks=needed(case.decks), sides=sides
+    )
+
+
+def _smaller(case):
+    if len(case.figures) > 1:
+        yield from (only(case, [name]) for name in case.figures)
+        yield from (only(case, [other for other in case.figures if other != name]) for name in case.figures)
+    for key in case.repeat:
+        yield replace(case, repeat={other: tree for other, tree in case.repeat.items() if other != key})
+    if case.limit > 1:
+        yield replace(case, limit=case.limit - 1)
+    for index, side in enumerate(case.sides):
+        for entries in ((Entry(literal(1), {}),), (*side[:-1], side[-1]._replace(count=literal(2)))):
+            if (
+                len(entries) < len(side)
+                or side[-1].count.op != "literal"
+                or (len(entries) == 1 and side[0].traits)
+            ):
+                yield replace(case, sides=(*case.sides[:index], entries, *case.sides[index + 1 :]))
+    for field in ("figures", "repeat"):
+        formulas = getattr(case, field)
+        for name, formula in formulas.items():
+            yield from (replace(case, **{field: formulas | {name: tree}}) for tree in _simpler(formula))
+    for name, definition in case.names.items():
+        for field in ("formula", "next") if definition.next else ("formula",):
+            for tree in _simpler(getattr(definition, field)):
+                yield replace(case, names=case.names | {name: definition._replace(**{field: tree})})
+
+
+def _simpler(tree):
+    """The tree with one operation replaced by a part of it, or by a plain value."""
+    if tree.op == "literal":
+        return
+    if tree.op not in OTHER_PHASE:
+        yield from (part for part in tree.parts if (part.kind, part.shape) == (tree.kind, tree.shape))
+    if tree.shape is None:
+        yield from map(literal, PLAIN.get(tree.kind, ()))
+    for index, part in enumerate(tree.parts):
+        for simpler in _simpler(part):
+            yield tree._replace(parts=(*tree.parts[:index], simpler, *tree.parts[index + 1 :]))

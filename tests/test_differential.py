@@ -1,0 +1,77 @@
+"""The exact solver, the sampler and a plain brute force agree on random programs.
+
+`python -m tests.oracle` runs as many more as there is time for.
+"""
+
+from collections import Counter
+from fractions import Fraction
+
+import pytest
+
+from tests.oracle import brute_force, printing
+from tests.oracle.cases import random_case
+from tests.oracle.compare import Disagreement, check
+from tests.oracle.shrink import reproduction
+from tests.oracle.trees import NUMBER, Case, Term, Tree, die, formulas_reached, literal, operation
+
+BATCHES, CASES_IN_A_BATCH = 10, 20
+CASES = range(BATCHES * CASES_IN_A_BATCH)
+
+
+@pytest.mark.parametrize("batch", range(BATCHES))
+def test_random_programs_agree_three_ways(batch):
+    tally = Counter()
+    for seed in CASES[batch::BATCHES]:
+        case = random_case(seed)
+        try:
+            tally += check(case, seed)
+        except Disagreement as disagreement:
+            pytest.fail(reproduction(case, seed, disagreement), pytrace=False)
+    assert tally.total() >= 4 * CASES_IN_A_BATCH, "too few programs were small enough to compare"
+
+
+def test_the_programs_use_every_operation_and_modifier():
+    trees = [tree for seed in CASES for tree in formulas_reached(random_case(seed))]
+    methods = [name[1:] for name in vars(brute_force.Encounter) if name[0] == "_" != name[1]]
+    operations = {*brute_force.FUNCTIONS, *brute_force.LIST_FUNCTIONS, *methods, "literal"} - {""}
+    used = {tree.op for tree in trees}
+    assert {op for op in operations if op not in used and op.replace("_", " ") not in used} == set()
+    terms = [tree.detail for tree in trees if isinstance(tree.detail, Term)]
+    assert {word for term in terms for word, _ in term.modifiers} == {
+        "ro",
+        "rr",
+        "!",
+        "kh",
+        "kl",
+        "dh",
+        "dl",
+        "cs",
+    }
+
+
+def test_the_brute_force_gives_known_odds():
+    best_three = Tree("dice", NUMBER, tuple(map(literal, (4, 6, 3))), Term(modifiers=(("kh", ""),)))
+    chances = brute_force.odds(Case(), best_three, budget=100)
+    assert sum(total * chance for total, chance in chances.items()) == Fraction(15869, 1296)
+    remainder = operation("mod", NUMBER, literal(5), operation("-", NUMBER, die(4), literal(1)))
+    quarter = Fraction(1, 4)
+    assert brute_force.odds(Case(), remainder, budget=100) == dict.fromkeys(
+        (brute_force.FAULT, 0, 1, 2), quarter
+    )
+
+
+@pytest.mark.parametrize("shown", [False, True], ids=["by odds", "by encounters"])
+def test_a_wrong_operator_is_caught_and_shrunk(monkeypatch, shown):
+    monkeypatch.setitem(brute_force.FUNCTIONS, "abs", lambda value: value)
+    for seed in CASES:
+        case = random_case(seed)
+        if bool(case.shown) == shown and any(tree.op == "abs" for tree in formulas_reached(case)):
+            try:
+                check(case, seed)
+            except Disagreement as disagreement:
+                shrunk = reproduction(case, seed, disagreement)
+                break
+    else:
+        pytest.fail("no program showed the difference")
+    assert "abs(" in shrunk
+    assert len(shrunk) < len(str(printing.experiment(case))) / 2
