@@ -16,6 +16,7 @@ MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 class Usage(NamedTuple):
     seconds: float  # of wall time
+    cpu_seconds: float
     megabytes: float
 
 
@@ -35,5 +36,5 @@ def _once(command: tuple[str | Path, ...], environment: dict[str, str]) -> Usage
 if __name__ == "__main__":
     start = time.perf_counter()
     subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-    seconds = time.perf_counter() - start
-    print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * MAXRSS_BYTES / 1e6)
+    seconds, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(seconds, used.ru_utime + used.ru_stime, used.ru_maxrss * MAXRSS_BYTES / 1e6)

@@ -60,7 +60,7 @@ def _with_defaults(name: str) -> Rows:
     file = experiment_file(name)
     whole = scale.run_command(file)
     call = best(lambda: timed(lambda: simkit.run(file, trials=SMALL_CALL).summary), 2)
-    yield f"`{name}`", figure(whole.seconds), figure(whole.megabytes), figure(call.seconds * 1e3)
+    yield f"`{name}`", *map(figure, whole), figure(call.seconds * 1e3)
 
 
 SECTIONS = (
@@ -81,7 +81,13 @@ SECTIONS = (
     Section(
         "defaults",
         "With the default engine and threads",
-        ("Workload", "`simkit run`, wall s", "Peak MB", f"`simkit.run`, {SMALL_CALL:,} trials, CPU ms"),
+        (
+            "Workload",
+            "`simkit run`, wall s",
+            "CPU s",
+            "Peak MB",
+            f"`simkit.run`, {SMALL_CALL:,} trials, CPU ms",
+        ),
         {f"default_{name}": partial(_with_defaults, name) for name in (*RULES, *REPEATS)},
     ),
 )
