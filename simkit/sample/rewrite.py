@@ -66,7 +66,8 @@ class Rewriter:
             case Op.ROLL:
                 return Handful(node.data, Throw(*args[:-2])).kept(*args[-2:])
             case Op.RANK:
-                term, rank = node.data
+                term: Term = node.data[0]
+                rank: int = node.data[1]
                 pool = (term, node.args)
                 if len(self._ranks.get(pool, ())) < rank:
                     self._ranks[pool] = Handful(term, Throw(*args)).ranks(self._deepest[pool])
@@ -113,7 +114,8 @@ def _look_up(key: Node, table: Lookup) -> Node:
     node = key.graph.lookup(key, table)
     if node.op is not Op.LOOKUP:
         return node
-    starts, values = node.data
+    table = node.data
+    starts, values = table
     rises = [after - before for before, after in pairwise(values)]
     if len(starts) == key.high - key.low and len(set(rises)) == 1:
         return (key - key.low) * rises[0] + values[0]

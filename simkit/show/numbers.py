@@ -31,11 +31,12 @@ def exact(value: Number, is_chance: bool, signed: bool = False) -> str:
     value = value * 100 if is_chance else value
     if value == int(value) and (not is_chance or value in (0, 100)):
         return rounded(value, 0, signed) + unit
-    gap = min(abs(value), abs(100 - value)) if is_chance else abs(value)
+    size = max(value, -value)
+    gap = min(size, 100 - size) if is_chance else size
     decimals = (2 if is_chance else 3) if gap >= 0.05 else _decimals_for(gap, 2)
     if decimals <= MOST_DECIMALS:
         return rounded(value, decimals, signed) + unit
-    if abs(value) < 1:
+    if size < 1:
         return f"{float(value):{'+' * signed}.1e}{unit}" if float(value) else f"<1e-300{unit}"
     return f">{rounded(100 - Fraction(1, 10**MOST_DECIMALS), MOST_DECIMALS)}{unit}"
 

@@ -13,6 +13,7 @@ _HEADINGS = {
     "rolled": "The dice, and what follows",
     "after": "After the steps",
     "figures": "Figures",
+    "aside": "Worked out, but not needed for the figures",
 }
 
 

@@ -156,7 +156,7 @@ def take_pins(experiment: Experiment, workers: Workers, replay: tuple[str, ...] 
         ]
 
     task = _task(experiment, every_case(experiment, experiment.figures), replay)
-    pins = {}
+    pins: Pins = {}
     for case, evidence in _with_more_trials(task, workers, lambda _, rows: bool(too_few(rows))):
         if rough := too_few(evidence):
             place = Place("--trials" if experiment.trials_forced else str(experiment.path))

@@ -39,7 +39,7 @@ def csv_text(frame: "pl.DataFrame") -> str:
 
 
 def save_results(figures: Figures, folder: Path) -> None:
-    files = {}
+    files: dict[Path, bytes] = {}
     for table in SAVED:
         frame, parquet = figures.frame(table), BytesIO()
         frame.write_parquet(parquet)

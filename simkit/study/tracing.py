@@ -36,7 +36,7 @@ class Entry(NamedTuple):
 class Line(NamedTuple):
     """One name, for each of its owners."""
 
-    part: str  # `fixed`, `rolled`, `step 3`, `after` or `figures`
+    part: str  # `fixed`, `rolled`, `step 3`, `after`, `figures` or `aside`
     name: str
     formula: str
     entries: list[Entry]
@@ -163,7 +163,16 @@ class Tracer:
             parts["after"] += self._definitions(
                 (key for key in names.order if key in later - {REPEAT}), encounter.columns
             )
-        return parts | {"figures": [self._figure(*each) for each in self.measures.items()]}
+        parts["figures"] = [self._figure(*each) for each in self.measures.items()]
+        given = (each.given for each in self.measures.values())
+        used = set(in_order([*self._nodes(parts["figures"] + parts["step"]), *given], _and_its_start))
+        aside = [
+            each
+            for each in parts["rolled"]
+            if all(node.fixed or node not in used for node in self._nodes([each]))
+        ]
+        aside = [each for each in aside if each.key not in names.states and each.key != "[count]"]
+        return parts | {"rolled": [each for each in parts["rolled"] if each not in aside], "aside": aside}
 
     def _nodes(self, named: Iterable[Named]) -> list[Node]:
         values = [value for each in named for value in each.column.values.values()]
@@ -195,7 +204,8 @@ class Tracer:
                     lines += self._lines(f"step {step + 1}", named, {**known, **values})
             else:
                 lines += self._lines(part, named, known)
-        for at, measure in enumerate(self.measures.values(), len(lines) - len(self.measures)):
+        figures = [at for at, line in enumerate(lines) if line.part == "figures"]
+        for at, measure in zip(figures, self.measures.values(), strict=True):
             if not known[measure.given] and not known[measure.value.fault]:
                 lines[at] = lines[at]._replace(entries=[Entry(ENCOUNTER, "not counted")])
         return Replay(self.experiment, self.variant, self.point, trial, members, lines, taken - len(shown))
@@ -211,8 +221,8 @@ class Tracer:
         dice: dict[tuple[str, Owner], dict[RollKey, str]] = defaultdict(dict)
         for node in in_order(self._nodes(named), lambda node: _counted(node, known)):
             if node.op in ROLLS and node.stepped == part.startswith("step"):
-                key = key_of(node)
-                dice[key.name, Owner(key.side, key.member)].setdefault(key, told(node, known))
+                roll = key_of(node)
+                dice[roll.name, Owner(roll.side, roll.member)].setdefault(roll, told(node, known))
         for key, name, formula, column in named:
             entries = []
             for owner, value in column.values.items():
@@ -234,3 +244,7 @@ def _counted(node: Node, known: Known) -> Sequence[Node]:
     if node.op in (Op.AND, Op.OR) and known[node.args[0]] == (node.op is Op.OR):
         return node.args[:1]
     return node.args
+
+
+def _and_its_start(node: Node) -> Sequence[Node]:
+    return [node.data[0].start[node]] if node.op is Op.STATE else node.args

@@ -51,7 +51,7 @@ class Reading(NamedTuple):
         return True if self.estimate.is_solved or (least <= low and high <= most) else None
 
     def _scaled(self, distance: Number, goal: Number) -> float:
-        return float(distance if self.row.is_chance else distance / max(abs(goal), 1))
+        return float(distance if self.row.is_chance else distance / max(goal, -goal, 1))
 
     @property
     def breach(self) -> float:
