@@ -53,6 +53,16 @@ def who_is_first(party, monsters):
     ]
 
 
+@pytest.mark.parametrize("engine", ["exact", "sample"])
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "tests" / "cases").glob("*.toml")), ids=lambda path: path.stem
+)
+def test_counted_cases(path, engine):
+    """A sampled claim is allowed 5 standard errors, so a sound one fails on under one seed in a million."""
+    checked = simkit.check(path, engine=engine)
+    assert checked.passed, checked
+
+
 # AD&D 1e
 
 
