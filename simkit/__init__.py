@@ -7,8 +7,11 @@ from simkit.errors import SimkitError
 from simkit.version import __version__
 
 if TYPE_CHECKING:
+    from simkit.api.catalogue import Listing, catalogue, describe
     from simkit.api.checking import Checked, check, pin
+    from simkit.api.linting import Finding, lint
     from simkit.api.running import Result, encounters, odds, run
+    from simkit.api.starting import init
     from simkit.api.tracing import Trace, trace
     from simkit.api.tuning import Tuned, tune
     from simkit.study.explain import FaultError
@@ -16,13 +19,19 @@ if TYPE_CHECKING:
 __all__ = [
     "Checked",
     "FaultError",
+    "Finding",
+    "Listing",
     "Result",
     "SimkitError",
     "Trace",
     "Tuned",
     "__version__",
+    "catalogue",
     "check",
+    "describe",
     "encounters",
+    "init",
+    "lint",
     "odds",
     "pin",
     "run",
@@ -32,8 +41,11 @@ __all__ = [
 
 # Each is imported when it is first used, so that a command loads only what it needs.
 _HOMES = {
+    "api.catalogue": ("Listing", "catalogue", "describe"),
     "api.checking": ("Checked", "check", "pin"),
+    "api.linting": ("Finding", "lint"),
     "api.running": ("Result", "encounters", "odds", "run"),
+    "api.starting": ("init",),
     "api.tracing": ("Trace", "trace"),
     "api.tuning": ("Tuned", "tune"),
     "study.explain": ("FaultError",),

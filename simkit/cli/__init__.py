@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from simkit.cli import checking, running, tracing
+from simkit.cli import catalogue, checking, lint, running, tracing
 from simkit.errors import SimkitError
 from simkit.version import __version__
 
@@ -33,7 +33,18 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[running.run, running.odds, running.tune, checking.check, checking.pin, tracing.trace],
+    commands=[
+        running.run,
+        running.odds,
+        running.tune,
+        checking.check,
+        checking.pin,
+        tracing.trace,
+        lint.lint,
+        catalogue.list_,
+        catalogue.show,
+        catalogue.init,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="simkit %(version)s")

@@ -198,6 +198,6 @@ def assemble(name: str, laid: dict[Slot, Piece], files: tuple[Path, ...]) -> Rul
         repeat=Repeat(until, stop_after, steps.get("limit", 100), place) if place else None,
         report=top.get("report", ()),
         grid=within(("grid",)),
-        intended={slot: piece.made for slot, piece in laid.items() if slot[0] in LINT_KINDS},
+        intended={slot: piece.entry.place for slot, piece in laid.items() if slot[0] in LINT_KINDS},
         files=files,
     )

@@ -104,5 +104,5 @@ class Ruleset:
     repeat: Repeat | None
     report: tuple[Figure, ...]
     grid: dict[str, Formula]  # any of `rows`, `columns` and `figure`
-    intended: dict[tuple[str, str], str]  # (kind of lint finding, name) to the reason
+    intended: dict[tuple[str, str], Place]  # where each (kind of lint finding, name) is marked as meant
     files: tuple[Path, ...]  # every file that it was read from

@@ -63,10 +63,10 @@ def _named_files(near: Path) -> list[Path]:
 
 
 def short_name(reference: str) -> str:
-    return PureWindowsPath(reference).stem if _is_path(reference) else reference
+    return PureWindowsPath(reference).stem if is_path(reference) else reference
 
 
-def _is_path(reference: str) -> bool:
+def is_path(reference: str) -> bool:
     return "/" in reference or "\\" in reference or reference.lower().endswith(".toml")
 
 
@@ -140,7 +140,7 @@ class Shelf:
         held = self.held.get(fold(name))
         if held and not (heir and (heir.path or heir.entry is held)):
             return held
-        if _is_path(name):
+        if is_path(name):
             return path_from(folder, reference)
         files = _named_files(folder)
         named = [path for path in files if match_key(path.stem) == match_key(name)]

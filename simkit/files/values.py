@@ -52,6 +52,12 @@ def value_of(setting: Setting, entry: Entry) -> Plain:
     return value
 
 
+def as_typed(value: Plain) -> str:
+    if isinstance(value, Fraction):
+        return f"{Decimal(value.numerator) / value.denominator:f}" if value.denominator > 1 else f"{value}.0"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def trait_value(setting: Setting, entry: Entry) -> TraitValue:
     """A trait may also be looked up from another, and a number trait may be a formula."""
     if entry.is_table:

@@ -78,7 +78,7 @@ def explain(
     notes = [", ".join([when, *place])]
     if names:
         notes.append(", ".join(f"{name} = {spelt(value, known)}" for name, value in names.items()))
-    replay = f"replay it with: {' '.join(map(_quoted, command))}" if command else ""
+    replay = f"replay it with: {' '.join(map(quoted, command))}" if command else ""
     help = "\n".join(filter(None, (site.help, replay)))
     formula = site.formula
     return FaultError(
@@ -86,7 +86,7 @@ def explain(
     )
 
 
-def _quoted(word: str) -> str:
+def quoted(word: str) -> str:
     """Double quotes work in every shell, Windows' too, unless the word holds what a shell expands."""
     if shlex.quote(word) == word or set(word) & set('"$`!'):
         return shlex.quote(word)

@@ -1,0 +1,1 @@
+"""Finds rules that are legal but probably wrong."""

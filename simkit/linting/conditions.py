@@ -1,0 +1,71 @@
+"""Finds conditions that come out the same in every encounter."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from simkit.formula.syntax import Among, Between, Chance, Compare, Expr, Formula, Logic, Not, children
+from simkit.graph.names import REPEAT
+from simkit.linting.finding import Finding
+from simkit.linting.proof import Prover
+from simkit.linting.subjects import Subject
+from simkit.linting.unknowns import Part
+
+_TESTS = (Compare, Among, Between, Chance, Logic)
+
+
+def constant(subject: Subject) -> Iterator[Finding]:
+    if subject.anywhere is None:
+        return
+    judge = _Judge(subject.bench.prover, subject.anywhere.parts)
+    for key, formulas in subject.names.formulas.items():
+        for formula in formulas:
+            for at, verdict, help in judge.faults(formula.tree):
+                problem = formula.problem(at, f"`{formula.quote(at)}` is {verdict}", help)
+                yield Finding("constant", _name(subject, key, formula), problem, formula.place)
+
+
+def _name(subject: Subject, key: str, formula: Formula) -> str:
+    rules = subject.rules
+    if key == REPEAT:
+        return "until" if rules.repeat and formula is rules.repeat.until else "stop_after"
+    return (rules.definitions.get(key) or rules.tables[key.removesuffix("()")]).name
+
+
+class _Judge:
+    def __init__(self, prover: Prover, parts: list[Part]) -> None:
+        self.prover = prover
+        self.seen: dict[int, list[Part]] = defaultdict(list)
+        for part in reversed(parts):  # a step's last lowering has the widest ranges
+            self.seen[id(part.at)].append(part)
+
+    def faults(self, at: Expr) -> list[tuple[Expr, str, str]]:
+        """The smallest parts that are at fault, since the rest follows from them."""
+        # `not in` is one test, though it is two parts.
+        test = at.operand if isinstance(at, Not) and at.span == at.operand.span else at
+        is_judged = isinstance(test, _TESTS) and not any(map(self._outcome, children(test)))
+        if is_judged and (found := self._alone(at) or self._in_its_place(at)):
+            return found
+        return [each for part in children(test) for each in self.faults(part)]
+
+    def _outcome(self, at: Expr) -> str:
+        nodes = [node for part in self.seen[id(at)] for node in part.holds]
+        met: set[int] = set()
+        for node in nodes:
+            met |= self.prover.values(node)
+            if len(met) > 1:
+                return ""
+        return "" if not met else "true" if 1 in met else "false"
+
+    def _alone(self, at: Expr) -> list[tuple[Expr, str, str]]:
+        outcome = self._outcome(at)
+        help = "no roll, param, trait or head count changes it, so check its numbers and signs"
+        return [(at, f"always {outcome}", help)] if outcome else []
+
+    def _in_its_place(self, at: Expr) -> list[tuple[Expr, str, str]]:
+        """One that is always true in its place only spells out the case that is left, and is let be."""
+        parts, can_hold = self.seen[id(at)], self.prover.can_hold
+        if any(can_hold(part.reached & node) for part in parts for node in part.holds):
+            return []
+        if not any(can_hold(part.reached) for part in parts):
+            return []
+        return [(at, "always false here", "the conditions before it take every case in which it is true")]

@@ -1,0 +1,177 @@
+"""Gathers what is to be linted: each ruleset, with all that reads it and the setups that it is run with."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from itertools import product
+from math import prod
+from pathlib import Path
+
+from simkit.errors import Place, SimkitError
+from simkit.exact.solver import Solver
+from simkit.files.bestiary import Creature, creatures_at_hand
+from simkit.files.experiment import Experiment, load_experiment
+from simkit.files.figures import default_figures
+from simkit.files.members import sources
+from simkit.files.plan import Setup
+from simkit.files.reading import read_file
+from simkit.files.rules import ByTrait, Deck, Definition, Figure, Row, Ruleset, Setting, Table
+from simkit.formula.syntax import Formula, fold
+from simkit.graph.build import Graph
+from simkit.graph.encounter import Builder, Encounter
+from simkit.graph.names import Names, row_formulas
+from simkit.linting.proof import Prover
+from simkit.linting.unknowns import AnyEncounter, ordinary_setup
+from simkit.study.claims import covers
+
+MOST_VALUES = 25  # of one swept key
+SWEEP_BUDGET = 30_000_000
+
+
+class Bench:
+    """Rulesets have much in common. In one graph, what they share is proved once."""
+
+    def __init__(self) -> None:
+        self.graph = Graph()
+        self.prover = Prover()
+        self.odds = cache(Solver(SWEEP_BUDGET).joint)
+        self.creatures = cache(creatures_at_hand)
+
+
+@dataclass(eq=False)
+class Subject:
+    """A ruleset alone, or as an experiment has it."""
+
+    bench: Bench
+    rules: Ruleset
+    experiment: Path | None
+    followed: set[str]  # the words in creatures' traits, such as the `level` that a skill is looked up from
+    setups: list[Setup] = field(default_factory=list)
+    asked: dict[Figure, None] = field(default_factory=dict)  # what a run or a check works out
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.rules)
+
+    @cached_property
+    def figures(self) -> list[Figure]:
+        grid = (Figure(key, formula) for key, formula in self.rules.grid.items())
+        return list(dict.fromkeys([*self.asked, *self.rules.report, *grid]))
+
+    @cached_property
+    def member_formulas(self) -> list[Formula]:
+        """Rolled traits and head counts."""
+        groups = {group for setup in self.setups for group in setup.party + setup.monsters}
+        values = [value for group in groups for value in (group.count, *group.traits.values())]
+        rows = [each for value in values if isinstance(value, ByTrait) for each in row_formulas(value.table)]
+        return rows + [value for value in values if isinstance(value, Formula)]
+
+    @cached_property
+    def anywhere(self) -> AnyEncounter | None:
+        """None if even the tables can be worked out only for some params."""
+        try:
+            encounter = AnyEncounter(self.bench.graph, self.rules)
+        except SimkitError:
+            return None
+        for figure in self.figures:
+            encounter.read(figure)
+        return encounter
+
+    @cached_property
+    def pieces(self) -> set[Place]:
+        rules = self.rules
+        tables = list(rules.tables.values())
+        declared: list[Setting | Deck | Table] = [*(rules.params | rules.traits).values(), *tables]
+        declared += rules.decks.values()
+        return {
+            *(each.place for each in declared),
+            *(row.place for table in tables for row in all_rows(table)),
+            *map(place_of, rules.definitions.values()),
+            *(formula.place for formulas in self.names.formulas.values() for formula in formulas),
+            *rules.intended.values(),
+        }
+
+    def check(self) -> None:
+        """Raises the errors that a run would."""
+        builder = Builder()
+        for setup in self.setups:
+            encounter = Encounter(builder, setup)
+            for figure in self.asked:
+                encounter.measure(figure)
+
+
+def place_of(definition: Definition) -> Place:
+    place = definition.formula.place
+    return Place(place.file, place.keys[:-1], place.document) if definition.start else place
+
+
+def levels(table: Table) -> Iterator[Table]:
+    yield table
+    for row in table.rows:
+        if isinstance(row.result, Table):
+            yield from levels(row.result)
+
+
+def all_rows(table: Table) -> Iterator[Row]:
+    return (row for level in levels(table) for row in level.rows)
+
+
+def ruleset_subject(bench: Bench, rules: Ruleset, near: Path) -> Subject:
+    asked = dict.fromkeys(default_figures([rules]))
+    subject = Subject(
+        bench, rules, None, _followed(bench.creatures(near), rules), [ordinary_setup(rules)], asked
+    )
+    subject.check()
+    return subject
+
+
+def _followed(creatures: list[Creature], rules: Ruleset) -> set[str]:
+    words: set[str] = set()
+    for creature in creatures:
+        words |= sources({key: each for key, each in creature.traits.items() if key in rules.traits})
+    return words
+
+
+def experiment_subjects(bench: Bench, path: Path) -> list[Subject]:
+    """One for each ruleset that its variants, sweeps and tuning make."""
+    experiments = []
+    if "tune" in read_file(path).table():
+        experiments.append(load_experiment(path, tuning=True))
+    # One that is only ever tuned may have nothing else to report.
+    with suppress(*([SimkitError] if experiments else [])):
+        experiments.insert(0, load_experiment(path))
+    subjects: dict[Ruleset, Subject] = {}
+    for experiment in experiments:
+        looked_up = set(_looked_up_from(experiment.record()))
+        claims = experiment.tuning.goals if experiment.tuning else experiment.claims
+        for variant, point in product(range(len(experiment.variants)), _telling_points(experiment)):
+            setup = experiment.setup(variant, point)
+            rules = setup.rules
+            if rules not in subjects:
+                subjects[rules] = Subject(bench, rules, experiment.path, looked_up)
+            subjects[rules].setups.append(setup)
+            claimed = [claim.figure for claim in claims if covers(claim, experiment, variant, point)]
+            subjects[rules].asked |= dict.fromkeys([*experiment.figures, *claimed])
+    for subject in subjects.values():
+        subject.check()
+    return list(subjects.values())
+
+
+def _looked_up_from(value: object) -> Iterator[str]:
+    """Each `by` in an experiment. Where the trait that it names is fixed, a setup has only the result."""
+    if isinstance(value, dict) and isinstance(value.get("by"), str):
+        yield fold(value["by"])
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _looked_up_from(each)
+
+
+def _telling_points(experiment: Experiment) -> list[int]:
+    """Each swept value in turn, so the work grows as the sum of the sweeps and not their product."""
+    sizes = [len(axis) for axis in experiment.axes]
+    points = {0, experiment.points - 1}
+    for at, size in enumerate(sizes):
+        picks = {each * (size - 1) // (MOST_VALUES - 1) for each in range(MOST_VALUES)}
+        points |= {pick * prod(sizes[at + 1 :]) for pick in picks}
+    return sorted(points)

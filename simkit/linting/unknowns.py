@@ -1,0 +1,189 @@
+"""Lowers a ruleset for every encounter at once: any params, any traits and any number of members.
+
+Whatever is not known is a node with only a range. Two members stand for a side of any size, one for
+"this member" and one for "any other", so whatever is worked out from all the members is unknown too.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from typing import NamedTuple
+
+from simkit import limits
+from simkit.errors import Place, SimkitError
+from simkit.files.plan import Group, Setup, Side
+from simkit.files.rules import Figure, Plain, Ruleset, Setting, Table
+from simkit.formula.syntax import Among, Call, Expr, Formula, Index
+from simkit.graph.build import Graph
+from simkit.graph.column import Cast, Column
+from simkit.graph.encounter import Builder, Encounter
+from simkit.graph.names import REPEAT
+from simkit.graph.nodes import Node, Op
+from simkit.graph.ranges import few_values
+from simkit.graph.values import Kind, Many, Owner, Single, Value, singles
+from simkit.graph.work import Work
+
+ANY_NUMBER = 10**12
+CROWD = limits.MEMBERS_ON_A_SIDE
+_GIVES_AN_ENTRY = {"min", "max", "any", "all", "sort", "top"}
+
+
+class Part(NamedTuple):
+    """A part of a formula that is true or false, for one owner."""
+
+    name: str
+    formula: Formula
+    at: Expr
+    reached: Node
+    holds: tuple[Node, ...]  # one for each entry, if it is a list
+
+
+class LookUp(NamedTuple):
+    table: Table  # or one level of it
+    reached: Node
+    key: Node
+    row_number: Node  # from 1, and 0 for none
+
+
+def ordinary_setup(rules: Ruleset, count: int = 1) -> Setup:
+    params = {key: each.default for key, each in rules.params.items()}
+    side = (Group("", count, {key: each.default for key, each in rules.traits.items()}, Place("")),)
+    return Setup("", (), rules, params, side, side)
+
+
+def unknown(graph: Graph, identity: Hashable, low: int, high: int) -> Node:
+    """As with a loop's last state, the graph shows nothing of it but its range."""
+    return graph.make(Op.FINAL, (), low, high, (identity, low, high))
+
+
+def choices_of(setting: Setting) -> tuple[Plain, ...]:
+    return setting.choices or ((False, True) if isinstance(setting.default, bool) else ())
+
+
+def one_of(builder: Builder, setting: Setting, values: Sequence[Plain], position: Node) -> Single:
+    """The setting's value at this position, from 1."""
+    options, entry = [builder.plain(value, setting) for value in values], builder.graph.entry
+    over = options[0].over and entry(position, [each.over or each.node for each in options])
+    return options[0]._replace(node=entry(position, [each.node for each in options]), over=over)
+
+
+class AnyEncounter(Encounter):
+    """Notes each condition and look-up, with where it is reached."""
+
+    tracks_reach = True
+
+    def __init__(self, graph: Graph, rules: Ruleset) -> None:
+        self.parts: list[Part] = []
+        self.look_ups: list[LookUp] = []
+        self.skipped: list[Formula] = []  # those that can be worked out only for some encounters
+        self._failed: set[str] = set()
+        self._values: dict[int, Value] = {}  # the latest of each part, by id
+        super().__init__(Builder(graph=graph), ordinary_setup(rules, count=2))
+
+    def setting(self, setting: Setting, value: Plain, owner: Owner) -> Single:
+        make = partial(unknown, self.graph, (setting.name, owner))
+        if choices := choices_of(setting):
+            return one_of(self.builder, setting, choices, make(1, len(choices)))
+        over = make(1, ANY_NUMBER) if isinstance(setting.default, Fraction) else None
+        return self.builder.plain(value, setting)._replace(node=make(-ANY_NUMBER, ANY_NUMBER), over=over)
+
+    def _head_count(self, index: int, side: Side) -> Single:
+        return self._up_to_a_crowd(Owner(index))
+
+    def _cast(self, sizes: tuple[Single, Single]) -> tuple[Cast, Column, Column]:
+        two = self.builder.plain(2)
+        cast, places, is_party = super()._cast((two, two))
+        anywhere = Column("member", {owner: self._up_to_a_crowd(owner) for owner in places.values})
+        return replace(cast, sizes=sizes), anywhere, is_party
+
+    def _up_to_a_crowd(self, owner: Owner) -> Single:
+        return Single(unknown(self.graph, owner, 1, CROWD), Kind.NUMBER, self.graph.false)
+
+    def define(self, keys: Iterable[str]) -> None:
+        formulas, definitions = self.names.formulas, self.rules.definitions
+        for key in keys:
+            inner = (
+                [each for each, defined in definitions.items() if defined.in_steps] if key == REPEAT else []
+            )
+            written = [formula for each in (key, *inner) for formula in formulas[each]]
+            if not self._attempt(partial(super().define, [key]), self.names.reads[key], written):
+                self._failed.add(key)
+
+    def read(self, figure: Figure) -> None:
+        """Notes a figure's look-ups. Its conditions are questions, and "never" is a fair answer."""
+        try:
+            reads, _ = self.names.read_by(figure.formula)
+        except SimkitError:
+            return
+        parts = len(self.parts)
+        self._attempt(partial(self.measure, figure), reads, [figure.formula])
+        del self.parts[parts:]
+
+    def _attempt(self, lower: Callable[[], object], reads: Iterable[str], formulas: list[Formula]) -> bool:
+        """A sound rule can fail here, as when it pairs the members with a list of three."""
+        parts = len(self.parts)
+        if self._failed.isdisjoint(reads):
+            try:
+                self.graph.begin_rule()
+                lower()
+            except SimkitError:
+                del self.parts[parts:]
+            else:
+                return True
+        self.skipped += formulas
+        return False
+
+    def saw_lookup(self, work: Work, table: Table, key: Single, row_number: Node) -> None:
+        self.look_ups.append(LookUp(table, work.reached, key.node, row_number))
+
+    def saw_part(self, work: Work, at: Expr, value: Value) -> Value:
+        if source := self._summed_up(at, value):
+            value = self._for_any_crowd(work, at, source, value)
+        self._values[id(at)] = value
+        if value.kind is Kind.TRUTH:
+            holds = tuple(each.node for each in singles(value))
+            self.parts.append(Part(work.name, work.formula, at, work.reached, holds))
+        return value
+
+    def _summed_up(self, at: Expr, value: Value) -> Value | None:
+        """The list of members that this part was worked out from as a whole, if there is one."""
+        match at:
+            case Index(entries=part) | Among(options=part):
+                pass
+            case Call(key=key, arguments=(part, *_)) if key not in self.rules.tables:
+                if key == "received":
+                    return self._values[id(part)]
+                if key in ("size", "draw", "pool") or (isinstance(value, Many) and not value.highest_first):
+                    return None
+            case _:
+                return None
+        source = self._values[id(part)]
+        return source if isinstance(source, Many) and source.size.high > len(source.entries) else None
+
+    def _for_any_crowd(self, work: Work, at: Expr, source: Value, value: Value) -> Value:
+        function = at.key if isinstance(at, Call) else type(at).__name__
+        # The same function of the same list is the same unknown.
+        identity: Hashable = (function, source)
+        if not isinstance(at, Call) or function in ("pick", "received"):
+            identity = (identity, value, work.name, work.path, work.owner, at.span)
+        gives_an_entry = isinstance(at, Index) or function in _GIVES_AN_ENTRY
+        nodes = [each.node for each in singles(source)]
+
+        def loosened(position: int, single: Single) -> Single:
+            make = partial(unknown, self.graph, (identity, position))
+            if single.over:
+                return single._replace(node=make(-ANY_NUMBER, ANY_NUMBER), over=make(1, ANY_NUMBER))
+            if isinstance(at, Among):
+                return single._replace(node=make(0, 1))
+            low, high = min(node.low for node in nodes), max(node.high for node in nodes)
+            if not gives_an_entry:
+                return single._replace(node=make(min(low, 0) * CROWD, max(high, 0) * CROWD))
+            values = sorted({each for node in nodes for each in few_values(node) or (low, high)})
+            if all(map(few_values, nodes)) and len(values) <= high - low:
+                options = list(map(self.graph.const, values))
+                return single._replace(node=self.graph.entry(make(1, len(values)), options))
+            return single._replace(node=make(low, high))
+
+        entries = tuple(loosened(*each) for each in enumerate(singles(value)))
+        return value._replace(entries=entries) if isinstance(value, Many) else entries[0]

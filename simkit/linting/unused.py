@@ -1,0 +1,44 @@
+"""Finds names, params, traits, tables and decks that nothing reads."""
+
+from collections.abc import Iterator
+
+from simkit.errors import Place
+from simkit.files.figures import SHARED_OUTCOMES
+from simkit.graph.names import deck_key, table_key
+from simkit.linting.finding import Finding, about_key
+from simkit.linting.subjects import Subject, place_of
+
+_OUTCOMES = {name.rpartition(".")[2] for name in SHARED_OUTCOMES}
+
+
+def read_by_rules(subject: Subject) -> set[str]:
+    """A state that reads only itself is read by nothing."""
+    names = subject.names
+    return {
+        mention.key
+        for key, formulas in names.formulas.items()
+        for mention in names.mentions(*formulas)
+        if mention.key != key
+    }
+
+
+def unused(subject: Subject) -> Iterator[Finding]:
+    outside = [*(figure.formula for figure in subject.figures), *subject.member_formulas]
+    read = read_by_rules(subject) | {mention.key for mention in subject.names.mentions(*outside)}
+    read |= subject.followed | set(map(table_key, subject.followed))
+    read |= _OUTCOMES & subject.rules.definitions.keys()
+    for key, noun, name, place in _declared(subject):
+        if key not in read:
+            help = "use it in a formula or delete it"
+            if noun == "name":
+                help = "use it in a formula, add it to `report` or delete it"
+            yield about_key("unused", name, place, f"nothing reads the {noun} `{name}`", help)
+
+
+def _declared(subject: Subject) -> Iterator[tuple[str, str, str, Place]]:
+    rules = subject.rules
+    for noun, settings in (("param", rules.params), ("trait", rules.traits)):
+        yield from ((key, noun, each.name, each.place) for key, each in settings.items())
+    yield from ((table_key(key), "table", each.name, each.place) for key, each in rules.tables.items())
+    yield from ((deck_key(key), "deck", each.name, each.place) for key, each in rules.decks.items())
+    yield from ((key, "name", each.name, place_of(each)) for key, each in rules.definitions.items())
