@@ -20,12 +20,7 @@ class Usage(NamedTuple):
     megabytes: float
 
 
-def measure(*command: str | Path, runs: int = 1, **environment: str) -> Usage:
-    """The quickest of the runs."""
-    return min(_once(command, environment) for _ in range(runs))
-
-
-def _once(command: tuple[str | Path, ...], environment: dict[str, str]) -> Usage:
+def measure(*command: str | Path, **environment: str) -> Usage:
     parent = [sys.executable, "-I", __file__, *command]
     done = subprocess.run(parent, capture_output=True, encoding="utf-8", env=os.environ | environment)
     if done.returncode:

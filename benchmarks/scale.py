@@ -25,9 +25,9 @@ SWEEP_TRIALS = 10_000_000
 LONG_RUN = 2.0  # seconds on one thread
 
 
-def run_command(file: Path, *options: str, runs: int = 1, **environment: str) -> Usage:
+def run_command(file: Path, *options: str, **environment: str) -> Usage:
     with TemporaryDirectory() as folder:
-        return measure(SIMKIT, "run", file, "--out", Path(folder, "out"), *options, runs=runs, **environment)
+        return measure(SIMKIT, "run", file, "--out", Path(folder, "out"), *options, **environment)
 
 
 def _row(what: str, measured: str, value: float, target: Target) -> tuple[str, ...]:
@@ -62,9 +62,10 @@ def _on_two_threads(name: str) -> tuple[str, ...]:
         def run() -> object:
             return simkit.run(experiment_file(name), trials=trials, engine="sample", threads=threads)
 
-        return best(lambda: timed(run, time.perf_counter), 2).seconds
+        return timed(run, time.perf_counter).seconds
 
-    return _ratio(f"One thread / two, `{name}`", seconds(1), seconds(2), targets.TWO_THREADS)
+    one, two = map(min, zip(*((seconds(1), seconds(2)) for _ in range(2)), strict=True))
+    return _ratio(f"One thread / two, `{name}`", one, two, targets.TWO_THREADS)
 
 
 def threads() -> Rows:
@@ -80,11 +81,18 @@ def _freshly_edited(faces: int) -> Usage:
 
 
 def start_up() -> Rows:
-    imports = measure(sys.executable, "-c", "import numba, polars", runs=RUNS).seconds
-    edited = min(_freshly_edited(faces) for faces in range(7, 7 + RUNS)).seconds
-    yield _ratio("A freshly edited rule / importing Numba and polars", edited, imports, targets.START_UP)
-    main_job = run_command(MAIN_JOB, runs=RUNS).seconds
-    yield _ratio("The main job / importing Numba and polars", main_job, imports, targets.START_UP)
+    # In turns, so that a busy spell slows all three alike.
+    turns = [
+        (
+            measure(sys.executable, "-c", "import numba, polars"),
+            _freshly_edited(7 + turn),
+            run_command(MAIN_JOB),
+        )
+        for turn in range(RUNS)
+    ]
+    imports, edited, main_job = (min(each).seconds for each in zip(*turns, strict=True))
+    for what, seconds in (("A freshly edited rule", edited), ("The main job", main_job)):
+        yield _ratio(f"{what} / importing Numba and polars", seconds, imports, targets.START_UP)
 
 
 def first_run() -> Rows:

@@ -19,7 +19,7 @@ class Target(NamedTuple):
 
     def mark(self, value: float) -> str:
         met = value <= self.must if self.is_ceiling else value >= self.must
-        return f"{figure(value)}{self.unit}{'' if met else ' **short**'}"
+        return f"{figure(value)}{self.unit}" if met else f"{value:,.3f}{self.unit} **short**"
 
 
 RULE_AGAINST_C = Target(2, 4)
