@@ -319,6 +319,11 @@ def test_an_heir_is_not_blamed_for_what_it_replaces():
     assert found('extends = "adnd2e"\nside.surprised = "d6 <= 2"') == []
 
 
+def test_a_misspelt_replacement():
+    (finding,) = simkit.lint(write("rule.toml", 'extends = "bx"\nside.suprised = "1-in-6"'))
+    assert "did you mean `surprised`?" in str(finding)
+
+
 def test_an_experiment_reads_and_witnesses():
     rule = 'traits.level = 1\ntables.rank."1-9" = 1\nside.grade = "rank(max(members.level))"'
     write("configs/own.toml", rule)

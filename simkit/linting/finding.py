@@ -40,6 +40,11 @@ class Finding:
     def _place(self) -> Place:
         return self.problem.place or self.piece
 
+    def is_like(self, other: "Finding") -> bool:
+        """Whether it says the same of the same spot, whatever its help."""
+        mine, theirs = self.problem, other.problem
+        return (mine.message, mine.place, mine.span) == (theirs.message, theirs.place, theirs.span)
+
     def __str__(self) -> str:
         return str(replace(self.problem, level="warning"))
 

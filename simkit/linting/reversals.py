@@ -30,6 +30,7 @@ from simkit.linting.unknowns import choices_of, one_of
 LEAST_SWING = 0.005  # each way, so that rounding in a rule is no finding
 NEAR = 10  # values tried on each side of the one in use
 MOST_SETUPS = 4
+MOST_MEMBERS = 40
 ACTS_FIRST = [Figure(name, parse(name, Place(""))) for name in (f"{side}.acts_first" for side in SIDES)]
 
 Number = int | Fraction
@@ -94,10 +95,15 @@ def reverses(subject: Subject) -> Iterator[Finding]:
     # An experiment that only uses a shipped rule is not to blame for it.
     if subject.experiment and _is_as_shipped(subject):
         return
-    setups = list({setup.variant: setup for setup in reversed(subject.setups)}.values())[::-1]
+    variants: dict[str, Setup] = {}
+    for setup in subject.setups:
+        counts = (group.count for group in setup.party + setup.monsters)
+        if sum(count for count in counts if isinstance(count, int)) <= MOST_MEMBERS:
+            variants.setdefault(setup.variant, setup)
+    setups = list(variants.values())[:MOST_SETUPS]
     for key, setting in bonuses(subject).items():
         if ("reverses", key) not in subject.rules.intended:
-            found = (each for setup in setups[:MOST_SETUPS] for each in _reversals(subject, setting, setup))
+            found = (each for setup in setups for each in _reversals(subject, setting, setup))
             if finding := next(found, None):
                 yield finding
 

@@ -123,6 +123,7 @@ def ruleset_subject(bench: Bench, rules: Ruleset, near: Path) -> Subject:
         bench, rules, None, _followed(bench.creatures(near), rules), [ordinary_setup(rules)], asked
     )
     subject.check()
+    subject.names.check(*rules.grid.values())
     return subject
 
 

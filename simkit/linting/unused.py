@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from simkit.errors import Place
+from simkit.errors import Place, did_you_mean
 from simkit.files.figures import SHARED_OUTCOMES
 from simkit.graph.names import deck_key, table_key
 from simkit.linting.finding import Finding, about_key
@@ -27,11 +27,13 @@ def unused(subject: Subject) -> Iterator[Finding]:
     read = read_by_rules(subject) | {mention.key for mention in subject.names.mentions(*outside)}
     read |= subject.followed | set(map(table_key, subject.followed))
     read |= _OUTCOMES & subject.rules.definitions.keys()
-    for key, noun, name, place in _declared(subject):
+    declared = list(_declared(subject))
+    for key, noun, name, place in declared:
         if key not in read:
-            help = "use it in a formula or delete it"
-            if noun == "name":
-                help = "use it in a formula, add it to `report` or delete it"
+            # A misspelt replacement for something inherited shows as a new name.
+            inherited = (other for _, its, other, at in declared if its == noun and at.file != place.file)
+            ways = "use it in a formula, add it to `report`" if noun == "name" else "use it in a formula"
+            help = did_you_mean(name, inherited) or f"{ways} or delete it"
             yield about_key("unused", name, place, f"nothing reads the {noun} `{name}`", help)
 
 

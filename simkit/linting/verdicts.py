@@ -83,7 +83,7 @@ class _Jury:
         for kind in _TRUE_OF_ALL:
             for finding in self.raised(subject, kind):
                 if not _is_intended(finding, subject) and all(
-                    finding in self.raised(each, kind) and not _is_intended(finding, each)
+                    any(map(finding.is_like, self.raised(each, kind))) and not _is_intended(finding, each)
                     for each in self._holders(finding.piece, subject)
                 ):
                     yield finding
