@@ -93,8 +93,10 @@ class Encounter:
             if not entries and op in ("min of", "max of"):
                 raise Fault("an empty list")
             return LIST_FUNCTIONS[op](entries)
+        if self.thorough and op in ("if", "and", "or") and tree.parts[0].shape is not None:
+            self.draw_for_skipped_entries(tree, at)
         if op in ROLLED_WHOLE:
-            return self.whole(tree, at)[entry or 0]
+            return self.whole(tree, at)[0 if tree.shape is None else entry]
         return getattr(self, "_" + op.replace(" ", "_"))(tree, at, entry)
 
     def apply(self, function, values, tree):
@@ -102,10 +104,8 @@ class Encounter:
             result = function(*values)
         except ZeroDivisionError:
             raise Fault("a division by zero") from None
-        if self.thorough and any(part.kind == FRACTION for part in (tree, *tree.parts)):
-            for number in map(Fraction, (result, *values)):
-                if max(abs(number.numerator), number.denominator) > WIDE_FRACTION:
-                    raise Fault("a wide fraction")
+        if self.thorough:
+            _refuse_wide_fractions(tree, [result, *values])
         return result if tree.kind == FRACTION else _within_64_bits(result)
 
     def total(self, values):
@@ -140,6 +140,8 @@ class Encounter:
 
     def _chain(self, tree, at, entry):
         values = self.in_turn(tree.parts, at, entry)
+        if self.thorough:
+            values = iter(_refuse_wide_fractions(tree, list(values)))
         first, middle = next(values), next(values)
         return TESTS[tree.detail[0]](first, middle) and TESTS[tree.detail[1]](middle, next(values))
 
@@ -255,6 +257,11 @@ class Encounter:
                 steps = range(1, self.steps + 1) if definition.phase == STEP else [0]
                 for step in steps:
                     self.work_out(name, step)
+
+    def draw_for_skipped_entries(self, tree, at):
+        for inner in tree.walk():
+            if inner.op == "draw":
+                self.whole(inner, at)
 
     def _table(self, tree, at, entry):
         found = self.case.tables[tree.detail].rows
@@ -391,6 +398,14 @@ def _within_64_bits(number):
     if not isinstance(number, str) and not -(2**63) <= number < 2**63:
         raise Fault("a value beyond 64 bits")
     return number
+
+
+def _refuse_wide_fractions(tree, values):
+    if any(part.kind == FRACTION for part in (tree, *tree.parts)):
+        for number in map(Fraction, values):
+            if max(abs(number.numerator), number.denominator) > WIDE_FRACTION:
+                raise Fault("a wide fraction")
+    return values
 
 
 def _covers(covers, key):

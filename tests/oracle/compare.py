@@ -23,9 +23,9 @@ SURE_TO_BE_MET = Fraction(30, TRIALS)  # the sampler misses a fault this likely 
 
 
 class Disagreement(Exception):
-    def __init__(self, kind, detail, figure=None):
-        super().__init__(f"{kind}: {detail}")
-        self.kind, self.figure = kind, figure
+    def __init__(self, kind, detail, figure=""):
+        super().__init__(f"{kind}{figure and f' in {figure}'}: {detail}")
+        self.kind = kind
 
 
 class Figure(NamedTuple):
@@ -44,10 +44,10 @@ def only(case, names):
     return replace(case, figures={name: case.figures[name] for name in names})
 
 
-def _call(function, case, **options):
+def _call(function, case, variants=None, **options):
     """simkit's result, or its FaultError. The programs are legal, so any other error is a disagreement."""
     try:
-        return function(experiment(case), **options)
+        return function(experiment(case) | ({"variants": variants} if variants else {}), **options)
     except simkit.FaultError as fault:
         return fault
     except simkit.SimkitError as refusal:
@@ -71,11 +71,12 @@ def _may_fault(case, name, known=None):
 
 
 def _check_odds(case, seed):
-    sound, tally = {}, Counter()
+    sound, large, tally = {}, [], Counter()
     for name, figure in case.figures.items():
         try:
             chances = odds(case, figure, WAYS)
         except TooLarge:
+            large.append(name)
             continue
         if FAULT not in chances:
             # A figure that never varies tests little, so most are left out.
@@ -84,7 +85,23 @@ def _check_odds(case, seed):
         elif chances[FAULT] > MARGIN and not tally:
             _check_fault(case, name, chances[FAULT], seed)
             tally["with a fault"] += 1
+    if large and seed % 2:
+        _check_engines_agree(only(case, large), seed)
     return tally + _check_sound(case, sound, seed) if sound else tally
+
+
+def _check_engines_agree(case, seed):
+    """What is too large to list can still be held to the exact solver. These are not counted as programs."""
+    result = _call(simkit.run, case, trials=TRIALS, seed=seed)
+    for name, figure in ({} if _is_fault(result) else _figures(result, case)).items():
+        tree = case.figures[name]
+        if tree.op != "given" and _is_solved(figure):
+            chances = {outcome: row["value"] for outcome, row in figure.outcomes.items()}
+            if tree.kind == TRUTH:
+                chances = {True: figure.summary["value"], False: 1 - figure.summary["value"]}
+            _compare_sampled(
+                name, figure, {key: Fraction(chance) for key, chance in chances.items()}, tree.kind
+            )
 
 
 def _check_fault(case, name, chance, seed):
@@ -107,7 +124,26 @@ def _check_sound(case, sound, seed):
         if exact[name]:
             _compare_exact(name, exact[name], chances, case.figures[name].kind)
         _compare_sampled(name, sampled[name], chances, case.figures[name].kind)
+    if seed % 8 == 1:
+        _check_company(only(case, list(sound)[::-2]), sampled, seed)
     return Counter({"by their odds": len(sound)})
+
+
+def _check_company(case, sampled, seed):
+    """Fewer figures in another order, after a variant with the sides swapped, keep their digits."""
+    sides = experiment(case)
+    variants = {"swapped": {"party": sides["monsters"], "monsters": sides["party"]}, "base": {}}
+    result = _call(simkit.run, case, variants, engine="sample", trials=TRIALS, seed=seed)
+    for name, figure in ({} if _is_fault(result) else _figures(result, case)).items():
+        if _digits(figure) != _digits(sampled[name]):
+            raise Disagreement(
+                "other digits in company", f"{_digits(figure)}, not {_digits(sampled[name])}", name
+            )
+
+
+def _digits(figure):
+    rows = {"mean": figure.summary, **figure.outcomes}
+    return {outcome: row["sampled"] for outcome, row in rows.items() if row and row["sampled"]}
 
 
 def _solve_alone(case, name):
@@ -134,15 +170,19 @@ def _explain_fault(case, names, fault, check_alone, rows=(None,)):
 
 def _figures(result, case):
     figures = {name: Figure(None, {}) for name in case.figures}
-    for row in result.summary.to_dicts():
+    for row in _base_rows(result.summary):
         name, _, word = row["metric"].partition(" = ")
         if word:
             figures[name].outcomes[word.casefold()] = row
         else:
             figures[name] = Figure(row, {})
-    for row in result.distribution.to_dicts():
+    for row in _base_rows(result.distribution):
         figures[row["metric"]].outcomes[row["outcome"]] = row
     return figures
+
+
+def _base_rows(table):
+    return [row for row in table.to_dicts() if row["variant"] == "base"]
 
 
 def _is_solved(figure):
@@ -186,8 +226,8 @@ def _compare_sampled(name, figure, chances, kind):
     share, expected = _counted(chances)
     first_row = figure.summary or next(iter(figure.outcomes.values()), {})
     trials = first_row.get("trials") or 0
-    if not is_plausible(trials, TRIALS, share, FALSE_ALARM):
-        raise Disagreement("sampled figure", f"{trials} were counted, and the chance is {share}", name)
+    if not is_plausible(trials, TRIALS, 1 - chances.get(NOT_COUNTED, 0), FALSE_ALARM):
+        raise Disagreement("sampled figure", f"{trials} were counted, and the chance is {float(share)}", name)
     if not trials:
         return
     counts = {outcome: round(row["sampled"] * trials) for outcome, row in figure.outcomes.items()}

@@ -38,7 +38,7 @@ class DiceForms:
     def term(self, spot, counted=True):
         reroll, explodes = self.one_of("", "", "", "", "ro", "rr"), self.maybe(0.08)
         listed, faces = self.faces(spot, fewest=2 if explodes or reroll == "rr" else 1)
-        parts, modifiers = [self.small(0, 2 if explodes else 3, spot), *faces], []
+        parts, modifiers = [self.small(0, 2 if explodes else self.one_of(3, 3, 5), spot), *faces], []
         if reroll == "ro":
             modifiers.append((reroll, self.one_of("", "<", "<=", ">", ">=")))
             parts.append(self.small(0, 3, spot))

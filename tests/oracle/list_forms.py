@@ -20,7 +20,7 @@ class ListForms:
         return self.one_of("party.members", "monsters.members", *own)
 
     def any_list(self, kind, spot):
-        shapes = [self.one_of(1, 2, 2, 3)]
+        shapes = [self.one_of(1, 2, 2, 2, 3, 3, 5)]
         if spot.scope != "row":
             shapes += [self.side_shape(spot)] * 2
         if not spot.quiet or self.maybe(0.3):
@@ -70,7 +70,8 @@ class ListForms:
             return both
         if kind == NUMBER and choice == 3 and not spot.quiet:
             return self.fixed_pool(length, spot.single())
-        if kind == NUMBER and choice == 4 and (deck := self.deck(kind, spot)):
+        deck = kind == NUMBER and choice == 4 and self.deck(kind, spot)
+        if deck and length <= sum(self.case.decks[deck].values()):
             return Tree("draw", kind, (literal(length),), deck, length)
         if kind == NUMBER and choice == 5:
             longer = self.make(kind, spot.listed(length + self.one_of(0, 1)))

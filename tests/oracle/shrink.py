@@ -22,28 +22,28 @@ def reproduction(case, seed, disagreement):
 
 
 def _shrink(case, seed, disagreement):
-    candidates, position = list(_smaller(case)), 0
-    failed_in_a_row = 0
+    def shown_by(candidate):
+        try:
+            check(candidate, seed)
+        except Disagreement as found:
+            return found if found.kind == disagreement.kind else None
+        return None
+
+    # A name that nothing reads can still matter, since it takes cards.
+    tidy = _pruned if shown_by(_pruned(case)) else lambda case: case
+    case = tidy(case)
+    candidates, position, failures = list(_smaller(case)), 0, 0
     for _ in range(MOST_TRIES):
-        if failed_in_a_row >= len(candidates):
+        if failures >= len(candidates):
             break
-        candidate = _pruned(candidates[position % len(candidates)])
-        found = _disagreement(candidate, seed) if candidate != case else None
-        if found and found.kind == disagreement.kind:
-            case, disagreement, failed_in_a_row = candidate, found, 0
-            position *= len(candidates[0].figures) == len(case.figures) == 1
+        candidate = tidy(candidates[position % len(candidates)])
+        if found := candidate != case and shown_by(candidate):
+            position = position if len(case.figures) == 1 else 0
+            case, disagreement, failures = candidate, found, 0
             candidates = list(_smaller(case))
         else:
-            position, failed_in_a_row = position + 1, failed_in_a_row + 1
+            position, failures = position + 1, failures + 1
     return case, disagreement
-
-
-def _disagreement(case, seed):
-    try:
-        check(case, seed)
-    except Disagreement as disagreement:
-        return disagreement
-    return None
 
 
 def _pruned(case):
