@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from simkit.api.catalogue import Listing, catalogue, describe
     from simkit.api.checking import Checked, check, pin
     from simkit.api.linting import Finding, lint
+    from simkit.api.reporting import Grid, grid, report
     from simkit.api.running import Result, encounters, odds, run
     from simkit.api.starting import init
     from simkit.api.tracing import Trace, trace
@@ -20,6 +21,7 @@ __all__ = [
     "Checked",
     "FaultError",
     "Finding",
+    "Grid",
     "Listing",
     "Result",
     "SimkitError",
@@ -30,10 +32,12 @@ __all__ = [
     "check",
     "describe",
     "encounters",
+    "grid",
     "init",
     "lint",
     "odds",
     "pin",
+    "report",
     "run",
     "trace",
     "tune",
@@ -44,6 +48,7 @@ _HOMES = {
     "api.catalogue": ("Listing", "catalogue", "describe"),
     "api.checking": ("Checked", "check", "pin"),
     "api.linting": ("Finding", "lint"),
+    "api.reporting": ("Grid", "grid", "report"),
     "api.running": ("Result", "encounters", "odds", "run"),
     "api.starting": ("init",),
     "api.tracing": ("Trace", "trace"),

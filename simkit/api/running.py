@@ -15,6 +15,7 @@ from simkit.files.experiment import Experiment, Source
 from simkit.study.results import Figures, whole_task
 
 if TYPE_CHECKING:
+    import altair as alt
     import polars as pl
 
 
@@ -26,13 +27,9 @@ class Result(Figures):
 
         The default folder is `results/NAME`. Other files in it are left alone.
         """
-        from simkit.study.storing import save_results
+        from simkit.study.storing import results_folder, save_results
 
-        folder = (
-            Path("results", self.experiment.name.strip(". ") or "experiment")
-            if folder is None
-            else Path(folder)
-        )
+        folder = results_folder(self.experiment) if folder is None else Path(folder)
         save_results(self, folder)
         return folder
 
@@ -41,6 +38,21 @@ class Result(Figures):
         from simkit.show.text import to_text
 
         return to_text(layout(self))
+
+    def charts(self) -> "dict[str, alt.LayerChart]":
+        """The Altair charts of a report on these figures, by title."""
+        from simkit.show.galleries import run_galleries
+        from simkit.show.page import by_title
+
+        return by_title(run_galleries(self))
+
+    def _repr_html_(self) -> str:
+        from simkit.show.galleries import run_galleries
+        from simkit.show.page import for_notebook
+        from simkit.show.results import layout, warnings
+        from simkit.show.text import Words
+
+        return for_notebook([*layout(self), *map(Words, warnings(self))], run_galleries(self))
 
 
 def result_of(experiment: Experiment, options: Options) -> Result:

@@ -1,12 +1,15 @@
 """Finding the values that meet a designer's goals."""
 
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from simkit.api.options import Options, experiment_from, replay_command, workers_from
 from simkit.files.experiment import Source
 from simkit.show.text import to_text
 from simkit.show.tuning import answer, layout
 from simkit.study.tuning import Ranking, Tuner
+
+if TYPE_CHECKING:
+    import altair as alt
 
 
 class Tuned(Ranking):
@@ -18,6 +21,19 @@ class Tuned(Ranking):
 
     def __repr__(self) -> str:
         return to_text(layout(self))
+
+    def charts(self) -> "dict[str, alt.LayerChart]":
+        """An Altair chart of the candidates against each goal, by title."""
+        from simkit.show.galleries import tuning_gallery
+        from simkit.show.page import by_title
+
+        return by_title([tuning_gallery(self)])
+
+    def _repr_html_(self) -> str:
+        from simkit.show.galleries import tuning_gallery
+        from simkit.show.page import for_notebook
+
+        return for_notebook(layout(self), [tuning_gallery(self)])
 
 
 def tune(experiment: Source, **options: Unpack[Options]) -> Tuned:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from simkit.cli import catalogue, checking, lint, running, tracing
+from simkit.cli import catalogue, checking, lint, reporting, running, tracing
 from simkit.errors import SimkitError
 from simkit.version import __version__
 
@@ -39,6 +39,8 @@ class Commands(click.Group):
         running.tune,
         checking.check,
         checking.pin,
+        reporting.report,
+        reporting.grid,
         tracing.trace,
         lint.lint,
         catalogue.list_,

@@ -37,11 +37,11 @@ def default_figures(rulesets: Sequence[Ruleset]) -> tuple[Figure, ...]:
         for each in rulesets[0].report
         if all(has(rules, each) for rules in rulesets) or not any(has(rules, each) for rules in rulesets)
     ]
-    shared = [name for name in SHARED_OUTCOMES if all(_has_outcome(rules, name) for rules in rulesets)]
+    shared = [name for name in SHARED_OUTCOMES if all(has_outcome(rules, name) for rules in rulesets)]
     return tuple(report or (Figure(name, parse(name, Place(""), figure=True)) for name in shared))
 
 
-def _has_outcome(rules: Ruleset, name: str) -> bool:
+def has_outcome(rules: Ruleset, name: str) -> bool:
     owner, _, key = name.rpartition(".")
     found = rules.definitions.get(key)
     if found is None or (found.in_steps and found.start is None):

@@ -38,7 +38,7 @@ def _changes(rows: Sequence[Row]) -> Sheet:
     return Sheet(["outcome", "change"], lines, 0)
 
 
-def _either(a: Estimate, b: Estimate) -> Estimate:
+def either(a: Estimate, b: Estimate) -> Estimate:
     """The chance of one outcome or another."""
     if a.exact is not None and b.exact is not None:
         return Estimate(min(a.exact + b.exact, 1), True)
@@ -63,8 +63,8 @@ def _runs(rows: Sequence[Row]) -> list[list[Row]]:
 def _outcomes(rows: Sequence[Row], whole: bool) -> Sheet:
     runs = [[row] for row in rows] if whole or len(rows) <= MOST_BARS else _runs(rows)
     names = [f"{run[0].outcome}" + (f" to {run[-1].outcome}" if run[1:] else "") for run in runs]
-    chances = [list(accumulate((row.estimate for row in run), _either))[-1] for run in runs]
-    at_least = [numbers.best(each, True, margin=False) for each in accumulate(reversed(chances), _either)]
+    chances = [list(accumulate((row.estimate for row in run), either))[-1] for run in runs]
+    at_least = [numbers.best(each, True, margin=False) for each in accumulate(reversed(chances), either)]
     return bars("outcome", names, chances, {"at least": ["100%", *at_least[-2::-1]]}, labels=0)
 
 

@@ -64,6 +64,21 @@ def best(estimate: Estimate, is_chance: bool, signed: bool = False, margin: bool
     return NOTHING if estimate.exact is None else exact(estimate.exact, is_chance, signed)
 
 
+def brief(estimate: Estimate, is_chance: bool, signed: bool = False) -> str:
+    """For a small space: a whole percentage, or a mean to about three figures."""
+    value = estimate.value
+    if value is None:
+        return NOTHING
+    value = estimate.fraction or value
+    if is_chance and not signed:
+        return "<1%" if 0 < value < 0.01 else ">99%" if 0.99 < value < 1 else f"{rounded(100 * value, 0)}%"
+    value *= 100 if is_chance else 1
+    most = min(_decimals_for(abs(value), 3), 1 if is_chance else max(_decimals_for(abs(value)), 2))
+    if not estimate.is_solved and (half := half_width(estimate) * (100 if is_chance else 1)):
+        most = min(most, _decimals_for(half))
+    return rounded(value, min(most, MOST_DECIMALS) if value else 0, signed)
+
+
 def fraction(estimate: Estimate) -> str:
     """Empty unless there is one short enough to read."""
     found = estimate.fraction

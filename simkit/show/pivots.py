@@ -22,7 +22,7 @@ class Axis(NamedTuple):
     labels: list[str]
 
 
-def _evenly(items: Sequence[T], most: int) -> list[T]:
+def evenly(items: Sequence[T], most: int) -> list[T]:
     if len(items) <= most:
         return list(items)
     return [items[round(at * (len(items) - 1) / max(most - 1, 1))] for at in range(most)]
@@ -60,7 +60,7 @@ def pivots(
 
 def _forms(rows: Sequence[Row], cells: Callable[[Row], list[Cell]]) -> list[int]:
     """The width of each form of cell."""
-    return [widest(form) for form in zip(*map(cells, _evenly(rows, 300)), strict=True)]
+    return [widest(form) for form in zip(*map(cells, evenly(rows, 300)), strict=True)]
 
 
 def _columns_that_fit(across: Axis, down: Sequence[Axis], cell_width: int) -> int:
@@ -86,11 +86,11 @@ def _pivot(
 ) -> Iterator[Block]:
     fits = [_columns_that_fit(across, down, width) for width in forms]
     form = next((at for at, fit in enumerate(fits) if whole or fit >= len(across.labels)), -1)
-    columns = across.labels if whole else _evenly(across.labels, max(fits[form], 2))
+    columns = across.labels if whole else evenly(across.labels, max(fits[form], 2))
     every_line = list(product(*(axis.labels for axis in down)))
     lines: list[list[Cell]] = []
     before: tuple[str, ...] = ()
-    for labels in every_line if whole else _evenly(every_line, MOST_ROWS):
+    for labels in every_line if whole else evenly(every_line, MOST_ROWS):
         key = [axis.labels[0] for axis in axes]
         for axis, label in zip(down, labels, strict=True):
             key[axis.at] = label

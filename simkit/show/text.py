@@ -40,6 +40,7 @@ class Sheet:
     rows: Sequence[Sequence[Cell]]
     labels: int = 1
     bars: bool = False  # the last column is drawn from the left
+    shaded: bool = False  # its figures are the squares of a grid
 
 
 Block = Words | Sheet

@@ -64,10 +64,14 @@ def _line(ranking: Ranking, candidate: Candidate, with_miss: bool) -> list[Cell]
 
 
 def layout(ranking: Ranking, whole: bool = False) -> Iterator[Block]:
-    tuning, candidates = ranking.tuning, ranking.candidates
     if ranking.experiment.title:
         yield from (Words(ranking.experiment.title, "dim"), BLANK)
     yield from (Words(answer(ranking), "bold"), BLANK)
+    yield from details(ranking, whole)
+
+
+def details(ranking: Ranking, whole: bool) -> Iterator[Block]:
+    tuning, candidates = ranking.tuning, ranking.candidates
     shown, with_miss = (
         candidates if whole else candidates[:MOST_CANDIDATES],
         any(goal.equals for goal in tuning.goals),

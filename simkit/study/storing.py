@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import tomli_w
 
 from simkit.errors import Place
+from simkit.files.experiment import Experiment
 from simkit.study.results import Figures, Table
 
 if TYPE_CHECKING:
@@ -36,6 +37,10 @@ def csv_text(frame: "pl.DataFrame") -> str:
     return header.write_csv(include_header=False) + frame.with_columns(map(harmless, texts)).write_csv(
         include_header=False
     )
+
+
+def results_folder(experiment: Experiment) -> Path:
+    return Path("results", experiment.name.strip(". ") or "experiment")
 
 
 def save_results(figures: Figures, folder: Path) -> None:

@@ -1,0 +1,201 @@
+"""A figure for each pair of two rolls: calculated where that fits the budget, else sampled."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from simkit.errors import SimkitError
+from simkit.exact.solver import QUICK, THOROUGH, Solver, TooLarge
+from simkit.files.experiment import Experiment
+from simkit.files.rules import Figure
+from simkit.graph.encounter import Builder, Encounter
+from simkit.graph.nodes import Node
+from simkit.graph.values import Kind, Single
+from simkit.progress import Progress
+from simkit.study.batch import Task
+from simkit.study.cases import Case, in_case, label_text
+from simkit.study.estimates import Estimate, estimate
+from simkit.study.evidence import Evidence, Sample, Solved
+from simkit.study.grid_formulas import GridFormulas, grid_formulas, net
+from simkit.study.workers import Workers
+
+MOST_BANDS = 20  # of numbers, down or across; more are banded
+MOST_WORDS = 50  # down or across
+MOST_COMBINATIONS = 1_000_000  # of row, column and figure, when sampling
+
+Weights = dict[int, int | float]  # of each outcome
+Method = Literal["fractions", "floats", "sampled"]
+Joint = dict[tuple[int, ...], int | float]
+
+
+class Band(NamedTuple):
+    """One row or column: a value, or a run of them."""
+
+    label: int | bool | str
+    values: tuple[int, ...]
+
+
+@dataclass(eq=False, repr=False)
+class Squares:
+    experiment: Experiment
+    case: Case
+    formulas: GridFormulas
+    method: Method
+    kind: Kind  # of the figure
+    words: dict[int, str]  # what each outcome of a text figure is called
+    pairs: dict[tuple[int, int], Weights]  # by the two rolls, where they can come up together
+    rows: list[Band]
+    columns: list[Band]
+    gainer: (
+        Literal["party", "monsters"] | None
+    )  # who acts first where the figure is above 0, if that is fixed
+
+    def cell(self, row: Band, column: Band) -> Weights:
+        return merged(self.pairs.get((a, b), {}) for a in row.values for b in column.values)
+
+    def mean(self, weights: Weights, is_chance: bool | None = None) -> Estimate:
+        found = Evidence("", None, self.kind is Kind.TRUTH if is_chance is None else is_chance)
+        if self.method == "sampled":
+            sums = (sum(value**power * int(count) for value, count in weights.items()) for power in range(3))
+            found.sample = Sample(next(sums), next(sums), next(sums))
+        else:
+            found.solved = Solved(weights, self.method == "fractions")
+        return estimate(found)
+
+    def chance(self, outcomes: Iterable[int], weights: Weights) -> Estimate:
+        """Of any of these outcomes."""
+        wanted = set(outcomes)
+        return self.mean(merged({int(value in wanted): weight} for value, weight in weights.items()), True)
+
+
+def merged(several: Iterable[Weights]) -> Weights:
+    total: Weights = defaultdict(int)
+    for weights in several:
+        for outcome, weight in weights.items():
+            total[outcome] += weight
+    return dict(sorted(total.items()))
+
+
+def work_out(
+    experiment: Experiment,
+    variant: int,
+    point: int,
+    asked: Mapping[str, str | None],
+    workers: Workers,
+    replay: tuple[str, ...] = (),
+) -> Squares:
+    """`asked` may give a formula for `rows`, `columns` and `figure`."""
+    case = Case(variant, point, ())
+    try:
+        encounter = Encounter(Builder(), experiment.setup(variant, point))
+        formulas = grid_formulas(experiment, encounter, asked)
+        (down, _), (across, _), (value, given) = map(encounter.measure, formulas)
+        fault = (down.fault > 0) | (across.fault > 0) | (value.fault > 0)
+        nodes = [fault, given, down.node, across.node, given.select(value.node, 0), _lead(encounter)]
+        joint, method = _joint(experiment, nodes, formulas.figure, workers.progress)
+    except SimkitError as raised:
+        raise in_case(raised, experiment, case) from None
+    if any(each[0] for each in joint):
+        # A run of the same three figures meets the same fault, and explains it.
+        faulty, trials = [case._replace(figures=formulas)], range(experiment.trials)
+        engine: Literal["sample", "exact"] = "sample" if method == "sampled" else "exact"
+        workers.do(Task(experiment, faulty, trials, experiment.seed, engine, replay=replay))
+    pairs: dict[tuple[int, int], Weights] = defaultdict(lambda: defaultdict(int))
+    for (_, counts, row, column, outcome, _), weight in joint.items():
+        if counts:
+            pairs[row, column][outcome] += weight
+    rows = _bands(formulas.rows, down, pairs)
+    columns = _bands(formulas.columns, across, {(b, a): weights for (a, b), weights in pairs.items()})
+    gainer = None if value.kind is Kind.TEXT else _gainer(joint)
+    words = dict(value.words.spellings)
+    return Squares(experiment, case, formulas, method, value.kind, words, dict(pairs), rows, columns, gainer)
+
+
+def _lead(encounter: Encounter) -> Node:
+    """1 where the monsters act first, -1 where the party does, else 0."""
+    if figure := net(encounter.rules, "acts_first"):
+        with suppress(SimkitError):  # these rules use the name for something else
+            value = encounter.measure(figure).value
+            return (value.fault > 0).select(0, value.node)
+    return encounter.graph.false
+
+
+def _gainer(joint: Joint) -> Literal["party", "monsters"] | None:
+    agrees = {(outcome > 0) == (lead > 0) for *_, outcome, lead in joint if outcome and lead}
+    return "monsters" if agrees == {True} else "party" if agrees == {False} else None
+
+
+def _joint(
+    experiment: Experiment, nodes: list[Node], figure: Figure, progress: Progress
+) -> tuple[Joint, Method]:
+    if experiment.engine != "sample":
+        solver = Solver(THOROUGH if experiment.engine == "exact" else QUICK)
+        # The last node only colours the cells, so it is not worth losing exactness for.
+        for lead in dict.fromkeys((nodes[-1], nodes[-1].graph.false)):
+            with suppress(TooLarge):
+                odds = solver.joint([*nodes[:-1], lead])
+                return odds.weights, "floats" if odds.floating or odds.cut else "fractions"
+    if experiment.engine == "exact":
+        advice = "leave out `--engine exact`, and simkit will sample it"
+        raise figure.formula.error(figure.formula.tree, "this grid is too large to calculate exactly", advice)
+    return _sampled(experiment, nodes, figure, progress), "sampled"
+
+
+def _sampled(experiment: Experiment, nodes: Sequence[Node], figure: Figure, progress: Progress) -> Joint:
+    import polars as pl
+
+    from simkit.sample.sampler import Sampler
+
+    distinct = list(dict.fromkeys(nodes))
+    names = [str(at) for at in range(len(nodes))]
+    counted = pl.DataFrame(schema=dict.fromkeys([*names, "count"], pl.Int64))
+    progress.begin(experiment.trials)
+    try:
+        for part in Sampler(nodes[0].graph, experiment.seed, progress).columns(
+            distinct, range(experiment.trials)
+        ):
+            rolled = pl.DataFrame([part[distinct.index(node)] for node in nodes], names, orient="col")
+            both = pl.concat([counted, rolled.with_columns(count=1)], how="vertical_relaxed")
+            counted = both.group_by(names).sum()
+            if len(counted) > MOST_COMBINATIONS:
+                message = (
+                    f"this grid has more than {MOST_COMBINATIONS:,} combinations of row, column and figure"
+                )
+                raise figure.formula.error(figure.formula.tree, message, "choose formulas with fewer values")
+            progress.advance(len(rolled))
+    finally:
+        progress.end()
+    return {row[:-1]: row[-1] for row in counted.sort(names).iter_rows()}
+
+
+def _bands(figure: Figure, roll: Single, pairs: Mapping[tuple[int, int], Weights]) -> list[Band]:
+    """Of the first of each pair. Many numbers are joined where they give the same cells, or else evenly."""
+    values = sorted({value for value, _ in pairs})
+    if roll.kind is Kind.TEXT:
+        if len(values) > MOST_WORDS:
+            message = f"this has {len(values):,} values, and a grid has room for {MOST_WORDS} words"
+            raise figure.formula.error(figure.formula.tree, message)
+        values = [number for number, _ in roll.words.spellings if number in values]
+    if roll.kind is not Kind.NUMBER or len(values) <= MOST_BANDS:
+        return [Band(roll.spell(value), (value,)) for value in values]
+    cells: dict[int, dict[int, object]] = defaultdict(dict)
+    for (value, other), weights in pairs.items():
+        cells[value][other] = Solved(weights, True).chances()
+    runs = [tuple(run) for _, run in groupby(values, cells.get)]
+    if len(runs) > MOST_BANDS:
+        length = round_length(values[0] - 1, values[-1] - 1, MOST_BANDS)
+        runs = [tuple(run) for _, run in groupby(values, lambda value: (value - 1) // length)]
+    return [Band(span_text(run[0], run[-1]), run) for run in runs]
+
+
+def round_length(low: int, high: int, most: int) -> int:
+    """The shortest round length that cuts a range into at most so many runs."""
+    lengths = (each * 10**power for power in range(21) for each in (1, 2, 5))
+    return next(each for each in lengths if high // each - low // each < most)
+
+
+def span_text(low: int, high: int) -> str:
+    return label_text(low) if low == high else f"{low} to {high}"
