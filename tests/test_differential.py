@@ -3,16 +3,30 @@
 `python -m tests.oracle` runs as many more as there is time for.
 """
 
+import tomllib
 from collections import Counter
 from fractions import Fraction
 
 import pytest
 
-from tests.oracle import brute_force, printing
+from tests.oracle import brute_force
 from tests.oracle.cases import random_case
 from tests.oracle.compare import Disagreement, check
 from tests.oracle.shrink import reproduction
-from tests.oracle.trees import NUMBER, Case, Term, Tree, die, formulas_reached, literal, operation
+from tests.oracle.trees import (
+    BEFORE,
+    NUMBER,
+    Case,
+    Entry,
+    Name,
+    Term,
+    Tree,
+    die,
+    formulas_reached,
+    literal,
+    operation,
+    plus,
+)
 
 BATCHES, CASES_IN_A_BATCH = 10, 20
 CASES = range(BATCHES * CASES_IN_A_BATCH)
@@ -60,18 +74,19 @@ def test_the_brute_force_gives_known_odds():
     )
 
 
-@pytest.mark.parametrize("shown", [False, True], ids=["by odds", "by encounters"])
+@pytest.mark.parametrize("shown", [(), ("roll",)], ids=["by odds", "by encounters"])
 def test_a_wrong_operator_is_caught_and_shrunk(monkeypatch, shown):
+    roll = Tree("name", NUMBER, detail=("", "roll"))
+    distance = operation("abs", NUMBER, plus(roll, -4))
+    case = Case(
+        names={"roll": Name("encounter", BEFORE, die(6))},
+        sides=((Entry(literal(1), {}),),) * 2,
+        figures={"f1": plus(roll, 1), "f2": operation("*", NUMBER, plus(distance, 2), literal(3))},
+        shown=shown,
+    )
+    assert check(case, seed=0).total() == 2
     monkeypatch.setitem(brute_force.FUNCTIONS, "abs", lambda value: value)
-    for seed in CASES:
-        case = random_case(seed)
-        if bool(case.shown) == shown and any(tree.op == "abs" for tree in formulas_reached(case)):
-            try:
-                check(case, seed)
-            except Disagreement as disagreement:
-                shrunk = reproduction(case, seed, disagreement)
-                break
-    else:
-        pytest.fail("no program showed the difference")
-    assert "abs(" in shrunk
-    assert len(shrunk) < len(str(printing.experiment(case))) / 2
+    with pytest.raises(Disagreement) as raised:
+        check(case, seed=0)
+    shrunk = tomllib.loads(reproduction(case, 0, raised.value))
+    assert shrunk["report"] in ({"f2": "abs(roll - 4)"}, {"f2": "abs(1 - 4)"})

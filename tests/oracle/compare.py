@@ -37,7 +37,10 @@ class Figure(NamedTuple):
 
 def check(case, seed):
     """Count the programs that were compared, by their sort, or raise a Disagreement."""
-    return _check_rows(case, seed) if case.shown else _check_odds(case, seed)
+    try:
+        return _check_rows(case, seed) if case.shown else _check_odds(case, seed)
+    except TooLarge:
+        return Counter()
 
 
 def only(case, names):
@@ -51,6 +54,8 @@ def _call(function, case, variants=None, **options):
     except simkit.FaultError as fault:
         return fault
     except simkit.SimkitError as refusal:
+        if "too large to calculate exactly" in refusal.problems[0].message:
+            raise TooLarge from None  # a true answer: about one case in a few thousand
         raise Disagreement(f"refused ({refusal.problems[0].message.partition('`')[0]}…)", refusal) from None
     except Exception as crash:
         raise Disagreement(f"crashed ({type(crash).__name__})", crash) from crash
