@@ -34,6 +34,15 @@ def render(problem: Problem) -> str:
     return "\n".join(lines)
 
 
+def file_and_line(place: Place) -> str:
+    span = locate(place, "", None)
+    return (
+        f"{shown_path(place.file)}:{place.document.count(chr(10), 0, span[0]) + 1}"
+        if span
+        else describe(place)
+    )
+
+
 def describe(place: Place) -> str:
     """A place that has no line, such as `--set params.cap`."""
     keys = "".join(f"[{key + 1}]" if isinstance(key, int) else f".{key}" for key in place.keys)

@@ -2,7 +2,7 @@
 
 import sys
 from threading import Lock
-from time import monotonic
+from time import time
 from typing import Any
 
 PATIENCE = 1.0  # seconds before a bar appears
@@ -19,28 +19,34 @@ class Progress:
         if self.shown:
             print(text, file=sys.stderr, flush=True)
 
-    def begin(self, total: int, unit: str = "encounters") -> None:
+    def begin(self, encounters: int) -> None:
         self.end()
-        self._total, self._done, self._unit = total, 0, unit
+        self._total, self._done = encounters, 0
         self._began: float | None = None
 
-    def advance(self, amount: int) -> None:
+    def advance(self, encounters: int) -> None:
         with self._lock:
-            self._done += amount
-            self._began = self._began or monotonic()
+            self._done += encounters
+            self._began = self._began or time()
+            if self._bar is None and self.shown and time() - self._began > PATIENCE:
+                self._bar = self._late_bar(self._began)
             if self._bar is not None:
-                self._bar.update(amount)
-            elif self.shown and monotonic() - self._began > PATIENCE:
-                from tqdm import tqdm  # short runs are spared the import
+                self._bar.update(min(self._done, self._total) - self._bar.n)
 
-                self._bar = tqdm(
-                    total=self._total,
-                    initial=self._done,
-                    unit=f" {self._unit}",
-                    unit_scale=True,
-                    leave=False,
-                    mininterval=0.1 if sys.stderr.isatty() else 10,
-                )
+    def _late_bar(self, began: float) -> Any:
+        from tqdm import tqdm  # short runs are spared the import
+
+        every = 0.1 if sys.stderr.isatty() else 1.0
+        bar = tqdm(
+            total=self._total,
+            unit=" encounters",
+            unit_scale=True,
+            leave=False,
+            delay=PATIENCE,
+            mininterval=every,
+        )
+        bar.start_t = bar.last_print_t = began
+        return bar
 
     def end(self) -> None:
         if self._bar is not None:

@@ -1,6 +1,7 @@
 """The keyword arguments that the public functions share."""
 
 import json
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -23,7 +24,7 @@ class Options(TypedDict, total=False):
     threads: int | None  # the default is every core
     executor: Executor | Any | None  # or a Dask Client
     scheduler: str | None  # the address of a Dask scheduler
-    progress: bool  # notes and a bar on standard error
+    progress: bool  # notes and a bar on standard error; the default is in a terminal or notebook
 
 
 def _of_the_file(options: Options) -> dict[str, Any]:
@@ -41,7 +42,9 @@ def experiment_of_formula(formula: str, options: Options) -> Experiment:
 
 
 def progress_from(options: Options) -> Progress:
-    return Progress(options.get("progress", True))
+    return Progress(
+        options.get("progress", "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty()))
+    )
 
 
 @contextmanager

@@ -25,6 +25,7 @@ def choice(*words: str) -> click.Choice[str]:
 
 dice = together(
     click.option("--trials", metavar="N", help="Encounters for each variant and sweep point."),
+    click.option("--quiet", "progress", flag_value=False, default=True, help="Show no progress bar."),
     click.option("--seed", metavar="N", help="Roll other dice."),
     click.option(
         "--set", multiple=True, metavar="KEY=VALUE", help="Change any key of the file, as in params.cap=2."

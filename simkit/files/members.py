@@ -44,9 +44,13 @@ class Member:
         label = ("" if count == "1" else f"{count} ") + (self.name or "ordinary")
         return f"{label} ({', '.join(details)})" if details else label
 
-    def given(self, side: dict[str, Entry]) -> dict[str, Entry]:
+    def given(self, side: dict[str, Entry], declared: dict[str, Setting]) -> dict[str, Entry]:
         """Every trait that is set for it, by the bestiary, its side or its own entry."""
-        return (self.creature.traits if self.creature else {}) | side | self.traits
+        listed = self.creature.traits if self.creature else {}
+        instead = {
+            key: listed[each.in_bestiary] for key, each in declared.items() if each.in_bestiary in listed
+        }
+        return listed | instead | side | self.traits
 
 
 ORDINARY = (Member("", 1, None, {}, Place("")),)
@@ -127,7 +131,7 @@ def sources(given: dict[str, Entry]) -> set[str]:
 
 def build_side(members: tuple[Member, ...], side: dict[str, Entry], declared: dict[str, Setting]) -> Side:
     def group(member: Member) -> Group:
-        traits = _Traits(member.given(side), declared)
+        traits = _Traits(member.given(side, declared), declared)
         values = dict(zip(declared, gather(traits.value, declared), strict=True))
         return Group(member.name, member.count, values, member.place)
 

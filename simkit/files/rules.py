@@ -54,6 +54,7 @@ class Setting:
     choices: tuple[Plain, ...]  # empty where any value of the type will do
     doc: str
     place: Place
+    in_bestiary: str = ""  # a creature's key that comes before the trait's own, where editions differ
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -99,7 +99,7 @@ class Survey:
         members = self.setups.roster(given.pop("members", None))
         typed = self._typed(variant, side)
         for member in members:
-            traits = member.given(given)
+            traits = member.given(given, rules.traits)
             read = rules.traits.keys() | sources(
                 {key: traits[key] for key in traits.keys() & rules.traits.keys()}
             )

@@ -16,7 +16,7 @@ from simkit.formula.syntax import fold
 
 Keys = tuple[str, ...]
 
-_N = r"([-+]?[0-9]{1,18})"
+_N = r"([-+]?[0-9]{1,19})"
 _RANGE = re.compile(rf"{_N} ?(?:\.\.|-|to) ?{_N}(?: (?:by|step) {_N})?")
 
 

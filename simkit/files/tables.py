@@ -11,7 +11,7 @@ from simkit.formula.syntax import Formula, fold
 
 Ends = tuple[int | None, int | None]
 
-_N = r"([-+]?[0-9]{1,18})"
+_N = r"([-+]?[0-9]{1,19})"
 _RANGE = re.compile(rf"{_N}(?: ?(?:-|\.\.|to) ?{_N})?")
 _UPWARD = re.compile(rf"{_N} ?(?:\+|(?:or|and) (?:more|higher|greater|above|over|up))|(?:>=|≥) ?{_N}")
 _DOWNWARD = re.compile(rf"{_N} ?(?:or|and) (?:less|fewer|lower|below|under)|(?:<=|≤) ?{_N}")

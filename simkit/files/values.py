@@ -11,7 +11,9 @@ from simkit.formula.syntax import fold
 
 
 def read_setting(entry: Entry) -> Setting:
-    parts = entry.table(("default", "choices", "doc")) if entry.is_table else {"default": entry}
+    parts = (
+        entry.table(("default", "choices", "doc", "in_bestiary")) if entry.is_table else {"default": entry}
+    )
     if "default" not in parts:
         raise entry.error(f"`{entry.name}` has no `default`")
     default = parts["default"]
@@ -19,6 +21,8 @@ def read_setting(entry: Entry) -> Setting:
         raise default.not_a("a number, a truth value or text", "to try several values, use `[sweep]`")
     value = Fraction(default.value) if isinstance(default.value, Decimal) else default.value
     setting = Setting(entry.name, value, (), parts["doc"].text() if "doc" in parts else "", entry.place)
+    if "in_bestiary" in parts:
+        setting = replace(setting, in_bestiary=fold(parts["in_bestiary"].word()))
     if "choices" in parts:
         choices = (value_of(setting, each) for each in parts["choices"].one_or_more())
         setting = replace(setting, choices=tuple(dict.fromkeys(choices)))

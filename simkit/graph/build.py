@@ -43,12 +43,16 @@ def extra_throws(throw: Throw[Node]) -> int:
     return explosion_depth(throw.dice.high, exploding, max(throw.faces.low, exploding + 1))
 
 
-def die_range(term: Term, throw: Throw[Node]) -> tuple[int, int]:
-    """The least and the most that one die of a term is worth."""
+def throw_range(term: Term, throw: Throw[Node]) -> tuple[int, int]:
+    """The least and the most that one throw is worth."""
     if term.counts_successes:
-        low, high = 0, 1
-    else:
-        low, high = (term.values[0], term.values[-1]) if term.values else (1, throw.faces.high)
+        return 0, 1
+    return (term.values[0], term.values[-1]) if term.values else (1, throw.faces.high)
+
+
+def die_range(term: Term, throw: Throw[Node]) -> tuple[int, int]:
+    """The same for one die, with all its explosions."""
+    low, high = throw_range(term, throw)
     throws = 1 + extra_throws(throw)
     return min(low, low * throws), max(high, high * throws)
 
@@ -140,10 +144,11 @@ class Graph:
         b = b.at_least(1)
         if b is self.true:
             return a
-        if b.op is CONST and a.op is MUL and a.low > SMALLEST and a.args[1].op is CONST:
-            factor, left = divmod(a.args[1].low, b.low)
+        scaled = _less_a_constant(a) or a
+        if b.op is CONST and scaled.op is MUL and scaled.low > SMALLEST and scaled.args[1].op is CONST:
+            factor, left = divmod(scaled.args[1].low, b.low)
             if not left:
-                return a.args[0] * factor
+                return scaled.args[0] * factor + (a.low - scaled.low) // b.low
         corners = (a.low // b.low, a.low // b.high, a.high // b.low, a.high // b.high)
         return self.make(Op.DIV, (a, b), min(corners), max(corners))
 
@@ -179,17 +184,19 @@ class Graph:
         if a.low >= b.high or a is b:
             return self.false
         # Against a constant there is one spelling, on the barest operand, so that more twins meet.
-        if b.op is CONST:
-            if (inner := _less_a_constant(a)) is not None:
-                return self.below(inner, self.const(b.low - a.args[1].low))
-            if a.low == 0 and a.high == 1:
-                return self.negate(a)
-        elif a.op is CONST:
-            if (inner := _less_a_constant(b)) is not None:
-                return self.below(self.const(a.low - b.args[1].low), inner)
-            if b.low == 0 and b.high == 1:
-                return b
+        if b.op is CONST and (simpler := self._below_constant(a, b.low)):
+            return simpler
+        if a.op is CONST and (simpler := self._below_constant(b, a.low + 1)):
+            return self.negate(simpler)
         return self.make(Op.LT, (a, b), 0, 1)
+
+    def _below_constant(self, node: Node, bound: int) -> Node | None:
+        """The bound is above the node's least value, and no more than its greatest."""
+        if node.low == 0 and node.high == 1:
+            return self.negate(node)
+        if (inner := _less_a_constant(node)) is not None:
+            return inner < bound - node.args[1].low
+        return None
 
     def not_above(self, a: Node, b: Node) -> Node:
         if a.high <= b.low or a is b:
@@ -257,8 +264,11 @@ class Graph:
 
     def lookup(self, key: Node, table: Lookup) -> Node:
         first, last = bisect_right(table.starts, key.low), bisect_right(table.starts, key.high)
-        starts, values = [], [table.values[first]]
+        starts: list[int] = []
+        values = [table.values[first]]
         for start, value in zip(table.starts[first:last], table.values[first + 1 : last + 1], strict=True):
+            if starts and start == starts[-1]:
+                del starts[-1], values[-1]
             if value != values[-1]:
                 starts.append(start)
                 values.append(value)

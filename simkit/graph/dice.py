@@ -9,7 +9,7 @@ from simkit.graph.build import die_range, extra_throws
 from simkit.graph.nodes import Lookup, Node, Term, Throw
 from simkit.graph.sorting import ranked
 from simkit.graph.values import Many, Single, Value
-from simkit.graph.work import TOO_LARGE, Work
+from simkit.graph.work import COMPARISONS, TOO_LARGE, Work
 
 FaceRange = tuple[Node, Node]
 
@@ -23,7 +23,7 @@ class Handful:
     skip: Node
     keep: Node
     fault: Node
-    success: FaceRange | None  # values, where successes are counted among the kept dice
+    target: Node | None  # where successes are counted among the kept dice
 
 
 def total(work: Work, at: syntax.Dice) -> Single:
@@ -41,8 +41,9 @@ def pool(work: Work, at: syntax.Dice, in_order: bool = True) -> Many:
     dice = _Reader(work, at).read(limits.DICE_IN_A_POOL)
     ranks = [graph.rank(dice.term, dice.throw, rank + 1) for rank in range(max(dice.throw.dice.high, 1))]
     kept = [graph.entry(dice.skip + (rank + 1), ranks) for rank in range(max(dice.keep.high, 1))]
-    if dice.success:
-        kept = [(dice.keep > rank) & die.between(*dice.success) for rank, die in enumerate(kept)]
+    if at.successes and dice.target:
+        succeeds = COMPARISONS[at.successes.sign]
+        kept = [(dice.keep > rank) & succeeds(die, dice.target) for rank, die in enumerate(kept)]
         kept = ranked(kept, len(kept)) if in_order else kept
     return Many(tuple(map(work.number, kept)), dice.keep, dice.fault, highest_first=True)
 
@@ -84,8 +85,8 @@ class _Reader:
         term = Term(self.work.roll_key(str(at.site)), self.values, at.reroll_forever, counted)
         success = self._faces_that(at.successes, faces) if counted else self.no_faces
         throw = Throw(dice, faces, *reroll, *explode, *success)
-        self._check_size(term, throw)
-        among_kept = self._values_that(at.successes, faces) if at.successes and at.keeps else None
+        self._check_size(term, throw, keep)
+        among_kept = self._number(at.successes.number).node if at.successes and at.keeps else None
         return Handful(term, throw, skip, keep, self.work.first(*self.faults), among_kept)
 
     def _number(self, at: Expr) -> Single:
@@ -102,26 +103,20 @@ class _Reader:
         self.faults.append(self.work.fault(value.node > most, self.at, too_many, value))
         return value.node.at_least(least).at_most(most)
 
-    def _values_that(self, test: FaceTest, faces: Node) -> FaceRange:
-        graph = self.graph
-        low, high = (
-            (graph.const(self.values[0]), graph.const(self.values[-1]))
-            if self.values
-            else (graph.true, faces)
-        )
-        number = self._number(test.number).node.at_least(low - 1).at_most(high.high + 1)
-        start = {"<": low, "<=": low, ">": number + 1}.get(test.sign, number)
-        return start, {">": high, ">=": high, "<": number - 1}.get(test.sign, number)
-
     def _faces_that(self, test: FaceTest | None, faces: Node) -> FaceRange:
         """The faces that pass, by position, within the die."""
         if test is None:
             return self.no_faces
-        start, end = self._values_that(test, faces)
-        if not self.values:
-            return start.at_least(1), end.at_most(faces)
-        at_or_below = Lookup(self.values, tuple(range(len(self.values) + 1)))
-        return self.graph.lookup(start - 1, at_or_below) + 1, self.graph.lookup(end, at_or_below)
+        graph, number = self.graph, self._number(test.number).node
+        if self.values:
+            passed = tuple(range(len(self.values) + 1))
+            below = graph.lookup(number, Lookup(tuple(value + 1 for value in self.values), passed))
+            first, up_to = below + 1, graph.lookup(number, Lookup(self.values, passed))
+        else:
+            first = up_to = number.at_least(0).at_most(faces.high + 1)
+        start = {"<": graph.true, "<=": graph.true, ">": up_to + 1}.get(test.sign, first)
+        end = {">": faces, ">=": faces, "<": first - 1}.get(test.sign, up_to)
+        return start.at_least(1), end.at_most(faces)
 
     def _endless(self, endless: Node, test: FaceTest | None, verb: str) -> None:
         message = f"this never ends: every face {verb}"
@@ -162,13 +157,13 @@ class _Reader:
             keep = named if each.kind in ("kh", "kl") else others
         return skip, keep
 
-    def _check_size(self, term: Term, throw: Throw[Node]) -> None:
+    def _check_size(self, term: Term, throw: Throw[Node], keep: Node) -> None:
         if (throws := extra_throws(throw)) > limits.EXPLOSIONS:
             raise self.work.error(
                 self.at,
                 f"one die could explode {throws:,} times, which is past the limit of {limits.EXPLOSIONS:,}",
                 "let it explode on fewer of its faces",
             )
-        reach = [*die_range(term, throw), *self.values]
-        if (max(map(abs, reach)) + 2) * max(throw.dice.high, 1) > limits.LARGEST:
+        totals = [worth * max(keep.high, 1) for worth in (*die_range(term, throw), *self.values)]
+        if min(totals) < limits.SMALLEST or max(totals) > limits.LARGEST:
             raise self.work.error(self.at, TOO_LARGE)

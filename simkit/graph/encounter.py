@@ -51,7 +51,7 @@ class Builder:
         return self._words.setdefault(fold(text), len(self._words))
 
     def number_site(self, site: Site, where: Node) -> int:
-        key = (site.formula, site.at.span, site.message, site.owner, where, site.culprits)
+        key = (site.formula, site.at.span, site.message, site.owner, where, site.culprits, site.names)
         if key not in self._site_numbers:
             self.sites.append(site)
             self._site_numbers[key] = len(self.sites)

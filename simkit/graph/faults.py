@@ -1,6 +1,6 @@
 """Faults as nodes: the number of the first place where a rule went wrong, or 0."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from simkit.formula.syntax import Expr, Formula
@@ -22,7 +22,7 @@ class Site:
     message: str  # with a `{}` for each culprit
     help: str
     culprits: tuple[Single, ...]
-    names: Mapping[str, Value]  # what the formula had read
+    names: tuple[tuple[str, Value], ...]  # what that part of the formula reads
 
 
 def first_of(faults: Iterable[Node], none: Node) -> Node:

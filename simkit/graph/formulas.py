@@ -51,7 +51,7 @@ class Lowering(Work):
     def _name(self, at: syntax.Name) -> Value:
         value, personal = read_name(self, at)
         self.personal += personal
-        self.names[self.formula.text[slice(*at.span)]] = value
+        self.names.append((at, value))
         return value
 
     def _list(self, at: syntax.ListOf) -> Value:
@@ -105,7 +105,7 @@ class Lowering(Work):
             result = self.numeric(at.operands[0], values[0])
             for sign, part, value in zip(at.signs, at.operands[1:], values[1:], strict=True):
                 if sign == "mod":
-                    self.whole(Expr(span=(at.span[0], at.operands[0].span[1])), result, "each side of `mod`")
+                    self.whole(at.operands[0] if len(at.signs) == 1 else at, result, "each side of `mod`")
                     self.whole(part, value, "each side of `mod`")
                 result = self.arithmetic(at, sign, result, self.numeric(part, value))
             return result

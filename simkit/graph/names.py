@@ -194,7 +194,7 @@ class Names:
             return list(sorter.static_order())
         except CycleError as cycle:
             circle = cycle.args[1][::-1]
-        message = f"these names go round in a circle: {' -> '.join(map(self._spelling, circle))}"
+        message = f"these names go round in a circle: {' → '.join(map(self._spelling, circle))}"
         advice = "a formula cannot depend on itself; to carry a value between steps, use `start` and `next`"
         if REPEAT in circle:
             advice = "a formula inside the repeat cannot read what is known only after it"

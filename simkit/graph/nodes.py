@@ -46,6 +46,7 @@ class Op(IntEnum):
     # The sampler rewrites the nodes that roll into these:
     BITS = auto()
     DIE = auto()
+    BURST = auto()
     WHEN = auto()
     SHIFT = auto()
     NARROW = auto()

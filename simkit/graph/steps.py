@@ -51,10 +51,12 @@ class Steps:
         assert encounter.rules.repeat is not None
         self.repeat = encounter.rules.repeat
         self.graph = encounter.graph
-        self.alarms: list[Node] = []  # each fault that is watched for, as it stands within a step
         self.during: dict[str, Column] = {}
         self.nexts: dict[str, Column] = {}
         self._faults: dict[Node, tuple[Node, Node]] = {}  # of each state's `start` and `next`
+        # A stand-in for each state's fault, always 0: it shows who reads a state whose value folds away.
+        self._marks: dict[Node, Node] = {}
+        self._alarms: dict[tuple[Node, bool], Node] = {}
         states = encounter.names.states
         self.starts = {
             key: encounter.work_out(key, each.scope, each.start, path="start")
@@ -75,6 +77,9 @@ class Steps:
                 encounter.piles.update(piles)
                 self.graph.begin_rule()
                 changed = self._lower_step(encounter, any_word)
+        if any(fault.high for pair in self._faults.values() for fault in pair):
+            encounter.piles.update(piles)
+            self._lower_step(encounter, any_word=False, marked=True)
         self._lower_ending(encounter)
         self.after = {key: self._after(column) for key, column in self.during.items() if key in states}
         fault = self._fault_behind([])
@@ -84,7 +89,7 @@ class Steps:
         self.after["steps"] = Column("encounter", {ENCOUNTER: Single(self.taken, Kind.NUMBER, fault)})
         self.after["timed_out"] = Column("encounter", {ENCOUNTER: Single(timed_out, Kind.TRUTH, fault)})
 
-    def _lower_step(self, encounter: "Encounter", any_word: bool) -> bool:
+    def _lower_step(self, encounter: "Encounter", any_word: bool, marked: bool = False) -> bool:
         """Lowers one step under the present guesses. True if any had to change."""
         graph = self.graph
         self.loop = loop = Loop(self.repeat.limit)
@@ -96,7 +101,7 @@ class Steps:
         for key, column in self.starts.items():
             values = {
                 owner: in_shape_of(
-                    value, (self._assume(guess, any_word) for guess in self._guesses[key, owner])
+                    value, (self._assume(guess, any_word, marked) for guess in self._guesses[key, owner])
                 )
                 for owner, value in column.values.items()
             }
@@ -111,10 +116,14 @@ class Steps:
                 changed |= self._advance(encounter, key, each, owner)
         return changed
 
-    def _assume(self, guess: Guess, any_word: bool) -> Single:
+    def _assume(self, guess: Guess, any_word: bool, marked: bool) -> Single:
         state = self.graph.state(self.loop, guess.start.node, guess.low, guess.high)
         words = guess.like.words._replace(open=any_word or guess.like.words.open)
-        return Single(state, guess.like.kind, self.graph.false, None, words)
+        mark = self.graph.false
+        if marked:
+            mark = self.graph.state(self.loop, mark, 0, 1)
+            self._marks[mark] = state
+        return Single(state, guess.like.kind, mark, None, words)
 
     def _advance(self, encounter: "Encounter", key: str, definition: Definition, owner: Owner) -> bool:
         now, after = self.during[key].values[owner], self.nexts[key].values[owner]
@@ -190,6 +199,8 @@ class Steps:
         def reads(node: Node) -> Iterator[Node]:
             if node in self._faults:
                 yield from (self.loop.next[node], self._faults[node][1])
+            elif node in self._marks:
+                yield self._marks[node]
             elif node.stepped:
                 yield from node.args
 
@@ -200,18 +211,18 @@ class Steps:
         return self._first((*(pair[0] for pair in faults), self._alarm(now, sticky=True)))
 
     def _alarm(self, now: Node, sticky: bool) -> Node:
-        if not now.high:
-            return now
-        self.alarms.append(now)
-        alarm = self.graph.state(self.loop, self.graph.false, 0, now.high)
-        self.loop.next[alarm] = self._first((alarm, now)) if sticky else now
-        return self.final(alarm)
+        (now,) = self.graph.substitute([now], dict.fromkeys(self._marks, self.graph.false))
+        if now.high and (now, sticky) not in self._alarms:
+            alarm = self.graph.state(self.loop, self.graph.false, 0, now.high)
+            self.loop.next[alarm] = self._first((alarm, now)) if sticky else now
+            self._alarms[now, sticky] = self.final(alarm)
+        return self._alarms.get((now, sticky), now)
 
     def at_fault(self, number: int, nodes: Sequence[Node]) -> list[Node]:
         """What the nodes were in the first step that met this fault."""
         met = self.graph.state(self.loop, self.graph.false, 0, 1)
-        for alarm in self.alarms:
-            self.loop.next[met] |= alarm.equals(number)
+        for now, _ in self._alarms:
+            self.loop.next[met] |= now.equals(number)
         return [self._remember(node, met) if node.stepped else node for node in nodes]
 
     def _remember(self, node: Node, frozen: Node) -> Node:
@@ -228,18 +239,18 @@ class Steps:
         work.rolls += inner.rolls
         work.personal += inner.personal
         if isinstance(value, Single):
-            return self._gather(inner, at, value)
+            return self._gather(work, inner, at, value)
         if value.size.stepped:
             advice = "take `sum(…)` or one entry of it inside the brackets"
             raise work.error(at, "this list changes its length from step to step", advice)
-        entries = tuple(self._gather(inner, at, each) for each in value.entries)
+        entries = tuple(self._gather(work, inner, at, each) for each in value.entries)
         return Many(entries, value.size, self._fault_behind([], [value.fault]))
 
-    def _gather(self, work: Work, at: Call, value: Single) -> Single:
+    def _gather(self, outer: Work, work: Work, at: Call, value: Single) -> Single:
         graph, loop, part = self.graph, self.loop, at.arguments[0]
         if at.key == "last":
             behind = self._fault_behind([value.node, value.fault, value.over or value.node])
-            none = work.fault(~self.begun, at, "no step was taken, so there is no last one")
+            none = outer.fault(~self.begun, at, "no step was taken, so there is no last one")
             return value._replace(
                 node=self._remember(value.node, graph.false),
                 over=value.over and self._remember(value.over, graph.false),

@@ -22,7 +22,7 @@ NUMBER, TRUTH, TEXT, FRACTION = Kind.NUMBER, Kind.TRUTH, Kind.TEXT, Kind.FRACTIO
 TOO_LARGE = "a value here is beyond 64 bits (about 9 billion billion)"
 MAKE_WHOLE = "make it whole with `floor(…)`, `ceil(…)` or `round(…)`"
 _OPERATIONS = {Op.ADD: Graph.add, Op.SUB: Graph.subtract, Op.MUL: Graph.multiply}
-_COMPARISONS: dict[Comparison, Callable[[Node, Node], Node]] = {
+COMPARISONS: dict[Comparison, Callable[[Node, Node], Node]] = {
     "==": Node.equals,
     "!=": lambda a, b: ~a.equals(b),
     "<": Node.__lt__,
@@ -44,7 +44,7 @@ class Work(ABC):
         self.stepped = stepped
         self.path = path  # leads to this formula from the name's own, through a table's row or a `start`
         self.reached = encounter.present(owner)  # where the part in hand counts: a skipped draw takes no card
-        self.names: dict[str, Value] = {}
+        self.names: list[tuple[Expr, Value]] = []  # those read so far
         self.rolls = 0
         self.personal = 0  # how often it has read what differs between the members of a side
         self.rolling: set[int] = set()  # ids of the parts that hold an unnamed die
@@ -62,7 +62,12 @@ class Work(ABC):
     def fault(self, where: Node, at: Expr, message: str, *culprits: Single, help: str = "") -> Node:
         if where is self.graph.false:
             return where
-        site = Site(self.formula, at, self.owner, self.stepped, message, help, culprits, self.names)
+        names = tuple(
+            (self.formula.quote(name), value)
+            for name, value in self.names
+            if at.span[0] <= name.span[0] < at.span[1]
+        )
+        site = Site(self.formula, at, self.owner, self.stepped, message, help, culprits, names)
         return where.select(self.encounter.builder.number_site(site, where), 0)
 
     def first(self, *faults: Node) -> Node:
@@ -243,7 +248,7 @@ class Work(ABC):
                 at, f"this compares text with {other.kind.value}", "a word goes in single quotes"
             )
         left, right, _ = self.over_one_denominator(at, a, b, faults)
-        return self.truth(_COMPARISONS[sign](left, right), *faults)
+        return self.truth(COMPARISONS[sign](left, right), *faults)
 
     def _check_word(self, at: Expr, word: Single, other_at: Expr, other: Single) -> None:
         allowed = dict(other.words.spellings)

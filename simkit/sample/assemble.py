@@ -18,12 +18,15 @@ from simkit.sample.instructions import (
     VECTOR,
     Extra,
     Instruction,
+    Roll,
     Scalar,
     at_width,
 )
 from simkit.sample.schedule import Skip, inputs, schedule
 from simkit.sample.selection import Constant, Task
-from simkit.sample.streams import Die, key_of
+from simkit.sample.streams import key_of
+
+OVERRUN = 256  # bytes past its lanes that an instruction may read, as it makes random bits ahead
 
 
 class Program(NamedTuple):
@@ -39,6 +42,7 @@ class Layout:
         self.size = VECTOR  # so that no offset is 0
         self._contents: list[tuple[int, bytes]] = []
         self._constants: dict[tuple[int, int], int] = {}
+        self.scratch = self.room(8 * TILE + OVERRUN)  # for one instruction at a time
 
     def room(self, size: int) -> int:
         offset = self.size
@@ -56,7 +60,7 @@ class Layout:
         return self._constants[value, width]
 
     def memory(self) -> NDArray[np.uint8]:
-        block = np.zeros(self.size + 64, np.uint8)
+        block = np.zeros(self.size + 64 + OVERRUN, np.uint8)
         aligned = block[-block.ctypes.data % 64 :]
         for offset, contents in self._contents:
             aligned.data[offset : offset + len(contents)] = contents
@@ -83,9 +87,9 @@ class Assembler:
         self.places = dict(placed or {})
         self.rows: list[list[int]] = []
 
-    def row(self, kind: Instruction | Scalar, result: int, *operands: int, lanes: int = 0) -> None:
+    def row(self, kind: Instruction | Scalar, result: int, *operands: int) -> None:
         opcode = kind if isinstance(kind, Scalar) else OPCODES[kind]
-        self.rows.append([opcode, lanes, result, *operands, *[0] * (ROW - OPERANDS - len(operands))])
+        self.rows.append([opcode, result, *operands, *[0] * (ROW - OPERANDS - len(operands))])
 
     def program(self) -> Program:
         return Program(self.layout.holding(self.rows), len(self.rows))
@@ -101,7 +105,7 @@ class Assembler:
         skips: dict[Task, int] = {}
         for task in order:
             if isinstance(task, Skip):
-                self.row(Scalar.SKIP, 0, self.place(task.when.inputs[0]), 0, self.layout.room(4))
+                self.row(Scalar.SKIP, 0, self.place(task.when.inputs[0]), 0, self.layout.scratch)
                 skips[task.when] = len(self.rows)
             elif task not in self.places:
                 if task in skips:
@@ -116,43 +120,63 @@ class Assembler:
     def _write(self, task: Task, result: int, operands: list[int]) -> None:
         kind = task.kind
         if kind is Op.DIE:
-            self._die(task, task.data, result, operands)
+            self._die(task, result, *operands)
+        elif kind is Op.BURST:
+            self._burst(task, result, operands)
         elif kind is Op.WHEN:
             select = at_width((Op.SELECT, TRUTH, VALUE, VALUE), task.width)
             self.row(select, result, *operands, self.layout.constant(0, task.width))
-        elif kind is Scalar.STEP_WORDS:
-            self.row(kind, result, key_of(self.layout.seed, task.data), self.clocks)
+        elif kind is Op.BITS:
+            stream, width = task.data
+            key, stride = key_of(self.layout.seed, stream), self.registers.lanes * width
+            self.row(
+                Instruction((Extra.STEP_WORDS,), 8, width),
+                result,
+                self.layout.scratch,
+                self.clocks,
+                key,
+                stride,
+            )
         elif kind is Scalar.LOAD:
             self.row(kind, result, task.data, TILE * task.width)
         elif isinstance(kind, Scalar):
             self.row(kind, task.data[0], *operands, *task.data[1:])
-        elif isinstance(kind, Instruction) and kind.pattern[0] is Extra.GATHER:
-            self.row(kind, result, *operands, self.layout.holding(task.data, task.width))
+        elif isinstance(kind, Instruction) and kind.pattern[0] in (Extra.GATHER, Extra.SHUFFLE):
+            self.row(kind, result, *operands, self.layout.holding(task.data, task.width), len(task.data))
         elif isinstance(kind, Instruction):
             self.row(kind, result or task.data, *operands)
 
-    def _die(self, task: Task, die: Die, result: int, operands: list[int]) -> None:
-        layout, faces, given = self.layout, operands[0], task.inputs[0]
-        bits = self.registers.take(die.width)
-        lanes = 0 if self.clocks else TILE // die.sharing
-        if self.clocks:
-            self.row(Instruction((Extra.CHUNK, VALUE), 8, die.width, die.part), bits, operands[1])
-        else:
-            self.row(Scalar.WORDS, bits, key_of(layout.seed, die.stream), lanes * die.width // 8)
-        spare = key_of(layout.seed, f"spare {die.part} {die.stream}")
-        if not isinstance(given, Constant):
-            # Fewer values are unfair than the die has faces, so that will do to find the suspects.
-            self.row(Scalar.SIEVE, bits, faces, faces, spare, die.width, self.clocks, lanes=lanes)
-        elif unfair := 256**die.width % (span := given.value**die.sharing):
-            sieved = layout.constant(span, die.width), layout.constant(unfair, die.width)
-            self.row(Scalar.SIEVE, bits, *sieved, spare, die.width, self.clocks, lanes=lanes)
-        self.row(
-            Instruction((Extra.FACE, VALUE, VALUE), die.width, task.width), result, bits, faces, lanes=lanes
-        )
-        for turn in range(1, die.sharing):
-            assert isinstance(given, Constant)
-            later = Instruction((Extra.LATER_FACE, VALUE, VALUE, VALUE), 2, 1)
-            self.row(
-                later, result + turn * lanes, bits, layout.constant(given.value**turn, 2), faces, lanes=lanes
+    def _die(self, task: Task, result: int, faces: int, word: int = 0) -> None:
+        layout, (die, most_faces) = self.layout, task.data
+        # Where the faces are rolled, fewer values are unfair than the most that there may be.
+        span, unfair = faces, most_faces
+        if isinstance(task.inputs[0], Constant):
+            span, unfair = (
+                layout.constant(most_faces**die.sharing, die.width),
+                256**die.width % most_faces**die.sharing,
             )
-        self.registers.give_back(bits, die.width)
+        operands = {
+            Roll.FACES: faces,
+            Roll.BITS: word + die.part * die.width * self.registers.lanes if word else layout.scratch,
+            Roll.UNFAIR: unfair,
+            Roll.KEY: key_of(layout.seed, die.stream),
+            Roll.SPAN: span,
+            Roll.SPARE: key_of(layout.seed, f"spare {die.part} {die.stream}"),
+            Roll.CLOCKS: self.clocks,
+            Roll.WIDTH: die.width,
+            Roll.RESULT_WIDTH: task.width,
+            Roll.SHARING: die.sharing,
+        }
+        instruction = Instruction((Extra.ROLL,), die.width, task.width, 0 if word else die.sharing)
+        self.row(instruction, result, *(operands[each] for each in Roll))
+
+    def _burst(self, task: Task, result: int, operands: list[int]) -> None:
+        layout, (stream, values, counts_successes, most) = self.layout, task.data
+        shape = layout.holding([most, counts_successes, task.width, layout.scratch])
+        table = layout.holding(values) if values else 0
+        self.row(
+            Instruction((Extra.CONVERT, VALUE), task.width, task.width),
+            result,
+            layout.constant(0, task.width),
+        )
+        self.row(Scalar.BURST, result, *operands, table, key_of(layout.seed, stream), self.clocks, shape)

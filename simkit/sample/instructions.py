@@ -9,10 +9,12 @@ from simkit.graph.ranges import WIDTHS
 
 TILE = 1536  # lanes; part of how dice are dealt to encounters, so changing it changes every sampled digit
 VECTOR = 128  # bytes that an instruction works at a time
-MOST_OPERANDS = 7
+GROUP = 64  # lanes whose random bits are tested for fairness together
+SHUFFLED = 16  # bytes of a table that one vector look-up covers
+MOST_SHUFFLED = 128  # a longer table is cheaper to read one lane at a time
 # An instruction is a row of 64-bit numbers. An operand is an offset in memory, plus 1 if it is a constant.
-OPCODE, LANES, RESULT, OPERANDS = range(4)
-ROW = OPERANDS + MOST_OPERANDS
+OPCODE, RESULT, OPERANDS = range(3)
+ROW = 12
 # What a repeat keeps between calls of the kernel.
 IN_PLAY, ENTERED, TICKS = range(3)
 HASH_SLOTS = 1 << 18  # pairs of a value and its count, then the number in use
@@ -21,9 +23,7 @@ HASH_SLOTS = 1 << 18  # pairs of a value and its count, then the number in use
 class Scalar(IntEnum):
     """Instructions that the kernel works one value at a time."""
 
-    WORDS = 0  # random bits for a tile
-    STEP_WORDS = auto()  # random bits for each lane's own encounter and step
-    SIEVE = auto()  # replaces the bits that would favour a face
+    BURST = 0  # the later throws of exploding dice
     SKIP = auto()  # jumps ahead if no lane is true
     STORE = auto()  # a register to its place on a shelf
     LOAD = auto()
@@ -39,14 +39,58 @@ class Extra(IntEnum):
     ADD_OVERFLOWS = auto()
     SUB_OVERFLOWS = auto()
     MUL_OVERFLOWS = auto()
-    FACE = auto()  # (bits, faces): the first die in some random bits
-    LATER_FACE = auto()  # (bits, the faces before it multiplied together, faces)
-    CHUNK = auto()  # (word): one part of 64 random bits
-    CLIP = auto()  # (value, most): at most, without sign
+    PRODUCT = auto()  # in twice the operands' width
+    ROLL = auto()
+    STEP_WORDS = auto()  # random bits for each lane's own encounter and step
     GATHER = auto()  # (position, table)
+    SHUFFLE = auto()  # (position, table, size), where both the positions and the table are bytes
     COUNT = auto()  # adds truth values to a tally
     SUM = auto()
     DOT = auto()
+
+
+class Roll(IntEnum):
+    """The operands of ROLL."""
+
+    FACES = 0
+    BITS = auto()
+    UNFAIR = auto()  # how many values of the bits would favour a face, or more
+    KEY = auto()
+    SPAN = auto()  # the faces of all the dice that share some bits, multiplied together
+    SPARE = auto()  # the key for bits that are drawn again
+    CLOCKS = auto()  # 0 outside a repeat
+    WIDTH = auto()
+    RESULT_WIDTH = auto()
+    SHARING = auto()
+
+
+class Burst(IntEnum):
+    """The operands of BURST."""
+
+    GOING = 0
+    FACES = auto()
+    EXPLODE_FROM = auto()
+    EXPLODE_TO = auto()
+    SUCCESS_FROM = auto()
+    SUCCESS_TO = auto()
+    TABLE = auto()  # what each face is worth, or 0
+    KEY = auto()
+    CLOCKS = auto()
+    SHAPE = (
+        auto()
+    )  # holds the most throws, whether to count successes, the result's width, and room for a list
+
+
+class Refill(IntEnum):
+    """The operands of REFILL."""
+
+    CARRIED = 0
+    HOW_MANY = auto()
+    DONE = auto()
+    CLOCKS = auto()
+    LISTS = auto()
+    ROOM = auto()
+    SEED = auto()
 
 
 # A tree is an operation and its operands. A VALUE leaf has the instruction's width, and a TRUTH is one byte.
@@ -62,7 +106,7 @@ class Instruction(NamedTuple):
     pattern: Tree
     width: int  # bytes in a VALUE operand's lane
     result: int  # bytes in the result's lane
-    part: int = 0  # which, for CHUNK
+    sharing: int = 0  # for ROLL: how many dice come from the same bits, or 0 if it is given its bits
 
 
 def _pair(op: int) -> Tree:
@@ -91,18 +135,20 @@ FUSED: list[Tree] = [
     (Op.LT, _pair(Op.ADD), VALUE),
     (Op.LT, VALUE, _pair(Op.ADD)),
     *((Extra.COUNT, _pair(sign)) for sign in COMPARISONS[:3]),
-    (Extra.COUNT, (Op.AND, TRUTH, TRUTH)),
+    *((Extra.COUNT, (op, TRUTH, TRUTH)) for op in (Op.AND, Op.OR)),
 ]
 PLAIN: list[Tree] = [
-    *map(
-        _pair, (Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.MIN, Op.MAX, Op.SHIFT, *COMPARISONS, Extra.CLIP, Extra.DOT)
-    ),
+    *map(_pair, (Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.MIN, Op.MAX, Op.SHIFT, *COMPARISONS)),
     (Op.SELECT, TRUTH, VALUE, VALUE),
     (Op.AND, TRUTH, TRUTH),
     (Op.OR, TRUTH, TRUTH),
     (Extra.COUNT, TRUTH),
-    (Extra.SUM, VALUE),
 ]
+# For each width of operand, the widths in which a tile's total may be kept.
+TOTALS: dict[Tree, dict[int, tuple[int, ...]]] = {
+    (Extra.SUM, VALUE): {1: (4,), 2: (4,), 4: (8,), 8: (8, 16)},
+    _pair(Extra.DOT): {1: (4,), 2: (4, 8), 4: (8, 16), 8: (16, 24)},
+}
 
 
 def leaves(pattern: Pattern) -> list[str]:
@@ -125,11 +171,13 @@ def _every_instruction() -> list[Instruction]:
     found += [Instruction((Extra.CONVERT, VALUE), *pair) for pair in product(WIDTHS, WIDTHS)]
     found += [Instruction((Extra.GATHER, VALUE), *pair) for pair in product(WIDTHS[:3], WIDTHS)]
     found += [Instruction(_pair(op), 8, 1) for op in OVERFLOWS.values()]
-    found += [Instruction(_pair(Extra.FACE), *pair) for pair in ((2, 1), (2, 2), (4, 4))]
-    found += [Instruction((Extra.LATER_FACE, VALUE, VALUE, VALUE), 2, 1)]
-    return found + [
-        Instruction((Extra.CHUNK, VALUE), 8, size, part) for size in (2, 4) for part in range(8 // size)
-    ]
+    found += [Instruction(_pair(Extra.PRODUCT), width, 2 * width) for width in WIDTHS[:3]]
+    for pattern, totals in TOTALS.items():
+        found += [Instruction(pattern, width, total) for width in WIDTHS for total in totals[width]]
+    found += [Instruction((Extra.ROLL,), 2, 1, sharing) for sharing in range(5)]
+    found += [Instruction((Extra.ROLL,), width, width, sharing) for width in (2, 4) for sharing in (0, 1)]
+    found += [Instruction((Extra.STEP_WORDS,), 8, width) for width in (2, 4)]
+    return [*found, Instruction((Extra.SHUFFLE, VALUE), 1, 1)]
 
 
 OPCODES = {each: code for code, each in enumerate(_every_instruction(), len(Scalar))}

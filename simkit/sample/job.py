@@ -117,11 +117,9 @@ class Job:
         return assembler.program()
 
     def _tallies(self, selector: Selector, made: dict[Node, Node]) -> list[Task]:
-        tasks = []
-        for nodes, total in self.totals.items():
-            counted = len(nodes) == 1 and nodes[0].low >= 0 and nodes[0].high <= 1
-            op = Extra.COUNT if counted else Extra.SUM if len(nodes) == 1 else Extra.DOT
-            tasks.append(selector.tally(op, [made[node] for node in nodes], total))
+        tasks = [
+            selector.tally([made[node] for node in nodes], total) for nodes, total in self.totals.items()
+        ]
         for node, bins in self.bins.items():
             if bins.size:
                 lanes = 1 if bins.size <= 256 else 2
@@ -151,17 +149,9 @@ class Job:
         moves = [
             self._move(loop, node, assembler.places[task], node in read) for node, task in carried.items()
         ]
-        seed = key_of(layout.seed, "steps")
+        lists, seed = layout.room(16 * TILE), key_of(layout.seed, "steps")
         assembler.row(
-            Scalar.REFILL,
-            progress,
-            layout.holding(moves),
-            finished,
-            clocks,
-            layout.room(16 * TILE),
-            lanes,
-            seed,
-            len(moves),
+            Scalar.REFILL, progress, layout.holding(moves), len(moves), finished, clocks, lists, lanes, seed
         )
         selector = Selector([done, *made], carried)
         changes = {finished: selector.register(done, 1)}
@@ -192,7 +182,7 @@ class Job:
             source = self.layout.constant(start.low, lanes)
         else:
             # A shelf is as wide as the register that it fills.
-            start = self.graph.make(Op.NARROW, (start,), node.low, node.high) if node is not start else start
+            start = self.graph.make(Op.NARROW, (start,), node.low, node.high, lanes)
             if start not in self._starts:
                 self._starts[start] = self._shelf(node)
             source = self._starts[start].offset

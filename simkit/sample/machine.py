@@ -11,7 +11,7 @@ from simkit.graph.nodes import Node
 from simkit.sample.assemble import Program
 from simkit.sample.instructions import ENTERED, HASH_SLOTS, TILE
 from simkit.sample.job import ROWS_BETWEEN_PAUSES, Bins, Job
-from simkit.sample.kernel import Kernel
+from simkit.sample.kernel.run import Kernel
 from simkit.sample.tallies import Tallies
 
 

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from math import gcd
 
 from simkit.graph.build import Graph
 from simkit.graph.nodes import Lookup, Node, Op, Term, Throw, in_order
 from simkit.graph.ranges import width_of
 from simkit.limits import LARGEST, SMALLEST
+from simkit.sample.instructions import MOST_SHUFFLED, SHUFFLED
 from simkit.sample.streams import die
 from simkit.sample.throws import Handful, card, narrow_total
 
@@ -76,6 +78,8 @@ class Rewriter:
                 return die(node.data, 0, "choice", args[0])
             case Op.CARD:
                 return card(node.data, args)
+            case Op.LT:
+                return _below(*args)
             case Op.DIV:
                 return _divide(*args)
             case Op.MOD:
@@ -90,6 +94,21 @@ def _within(node: Node, original: Node) -> Node:
     if node.low >= original.low and node.high <= original.high:
         return node
     return node.graph.make(Op.NARROW, (node,), max(node.low, original.low), min(node.high, original.high))
+
+
+def _below(a: Node, b: Node) -> Node:
+    """`max(x - y, 0) > 0` is `x > y`. The solver gains nothing from that, as it must then keep both."""
+    plain = a < b
+    if plain.op is not Op.LT or a.fixed == b.fixed:
+        return plain
+    a, b = plain.args
+    node, bound = (b, a.low + 1) if a.fixed else (a, b.low)
+    if node.op in (Op.MIN, Op.MAX) and node.args[1].fixed:
+        return _below(a, node.args[0]) if a.fixed else _below(node.args[0], b)
+    if node.op is Op.SUB and node.low > SMALLEST and bound in (0, 1):
+        is_below = node.args[0] <= node.args[1] if bound else node.args[0] < node.args[1]
+        return ~is_below if a.fixed else is_below
+    return plain
 
 
 def _divide(top: Node, divisor: Node) -> Node:
@@ -111,19 +130,35 @@ def _divide(top: Node, divisor: Node) -> Node:
 
 
 def _look_up(key: Node, table: Lookup) -> Node:
-    node = key.graph.lookup(key, table)
+    graph = key.graph
+    node = graph.lookup(key, table)
     if node.op is not Op.LOOKUP:
         return node
-    table = node.data
+    table = Lookup(*node.data)
     starts, values = table
     rises = [after - before for before, after in pairwise(values)]
-    if len(starts) == key.high - key.low and len(set(rises)) == 1:
-        return (key - key.low) * rises[0] + values[0]
-    if len(starts) * width_of(node.low, node.high) > MOST_STAIRS and starts[-1] - starts[0] < LARGEST_GATHER:
-        clipped = key.at_least(starts[0] - 1).at_most(starts[-1])
-        return key.graph.lookup(clipped, node.data)
-    stairs = key.graph.const(values[0])
+    span, clipped = starts[-1] - starts[0] + 2, key.at_least(starts[0] - 1).at_most(starts[-1])
+    if span == len(values) and len(set(rises)) == 1:
+        return (clipped - clipped.low) * rises[0] + values[0]
+    # Clipping takes two instructions, which is more than a few more pages of a short table.
+    position = key if key.high - key.low < min(span + 2 * SHUFFLED, MOST_SHUFFLED) else clipped
+    stairs_cost, unit = len(starts) * width_of(node.low, node.high), gcd(*rises)
+    if span <= MOST_SHUFFLED and (node.high - node.low) // unit < 256 and stairs_cost > 1 + span // SHUFFLED:
+        if width_of(node.low, node.high) == 1:
+            return graph.lookup(position, table)
+        least = (
+            0
+            if node.low % unit == 0 and width_of(node.low // unit, node.high // unit) == 1
+            else node.low + 128 * unit
+        )
+        return (
+            graph.lookup(position, Lookup(starts, tuple((each - least) // unit for each in values))) * unit
+            + least
+        )
+    if stairs_cost > MOST_STAIRS and span <= LARGEST_GATHER:
+        return graph.lookup(position, table)
+    stairs = graph.const(values[0])
     for start, rise in zip(starts, rises, strict=True):
         # Each partial sum is one of the table's values, so the lanes need be no wider than the result's.
-        stairs = key.graph.make(Op.ADD, (stairs, (key >= start) * rise), node.low, node.high)
+        stairs = graph.make(Op.ADD, (stairs, (key >= start) * rise), node.low, node.high)
     return stairs

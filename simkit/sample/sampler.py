@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from simkit.graph.build import Graph
 from simkit.graph.nodes import Node
 from simkit.progress import Progress
-from simkit.sample import kernel
 from simkit.sample.instructions import TILE
 from simkit.sample.job import Job
+from simkit.sample.kernel import run as kernel
 from simkit.sample.machine import Machine
 from simkit.sample.tallies import Tallies, Wanted
 

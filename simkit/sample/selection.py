@@ -4,6 +4,8 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
+from math import prod
 from typing import Any, NamedTuple
 
 from simkit.graph.nodes import Node, Op, in_order
@@ -11,9 +13,13 @@ from simkit.graph.ranges import width_of
 from simkit.sample.instructions import (
     COMPARISONS,
     FUSED,
+    MOST_SHUFFLED,
     OPCODES,
     OVERFLOWS,
     PLAIN,
+    SHUFFLED,
+    TILE,
+    TOTALS,
     VALUE,
     Extra,
     Instruction,
@@ -56,6 +62,15 @@ def _working_width(node: Node) -> int:
     return width(node) if node.op in _WRAPPING else max(map(width, node.args))
 
 
+def _widens(node: Node) -> bool:
+    """Whether this is a product that vectors can work from operands of half its width."""
+    return (
+        node.op is Op.MUL
+        and all(each.high - each.low > 1 or each.fixed for each in node.args)
+        and width(node) > max(map(width, node.args))
+    )
+
+
 class Selector:
     """`given` holds the nodes that this program does not work out itself."""
 
@@ -94,18 +109,16 @@ class Selector:
         tried = (
             {_working_width(arg) if arg.op in COMPARISONS else 1 for arg in args} if of_truths else {lanes}
         )
-        for pattern in _FUSED[op]:
-            for each in tried:
-                if (operands := self._match_operands(pattern, args, each)) and at_width(
-                    pattern, each
-                ) in OPCODES:
-                    return pattern, each, operands
+        for pattern, each in product(_FUSED[op], tried):
+            operands = self._match_operands(pattern, args, each)
+            if operands and at_width(pattern, each) in OPCODES:
+                return pattern, each, operands
         return _PLAIN[op], lanes, list(args)
 
     def _reads(self, node: Node) -> Sequence[Node]:
         if node in self._tasks:
             return ()
-        if node.op not in _PLAIN:
+        if node.op not in _PLAIN or _widens(node):
             return node.args
         self._plans[node] = self._plan(node.op, node.args, _working_width(node))
         return self._plans[node][2]
@@ -129,10 +142,23 @@ class Selector:
         instruction = at_width(pattern, lanes)
         return Task(instruction, tuple(map(self.operand, operands, widths)), instruction.result)
 
-    def tally(self, op: Extra, nodes: Sequence[Node], total: int) -> Task:
-        task = self._planned(*self._plan(op, nodes, max(map(width, nodes))))
-        task.width, task.data = 0, total
-        return task
+    def tally(self, nodes: Sequence[Node], total: int) -> Task:
+        """Adds one node, or the product of two, to the total at an offset."""
+        if len(nodes) == 1 and nodes[0].low >= 0 and nodes[0].high <= 1:
+            counted = self._planned(*self._plan(Extra.COUNT, nodes, 1))
+            return Task(counted.kind, counted.inputs, 0, total)
+        pattern, lanes = (
+            (Extra.SUM, VALUE) if len(nodes) == 1 else (Extra.DOT, VALUE, VALUE),
+            max(map(width, nodes)),
+        )
+        most = TILE * prod(max(node.high, -node.low) for node in nodes)
+        wide_enough = next(each for each in TOTALS[pattern][lanes] if most.bit_length() < 8 * each)
+        return Task(
+            Instruction(pattern, lanes, wide_enough),
+            tuple(self.operand(node, lanes) for node in nodes),
+            0,
+            total,
+        )
 
     def _task(self, node: Node) -> Task:
         args = node.args
@@ -140,10 +166,21 @@ class Selector:
             case Op.NARROW:
                 return self.register(args[0], width(node))
             case Op.BITS:
-                return Task(Scalar.STEP_WORDS, (), 8, node.data)
+                return Task(Op.BITS, (), 8, node.data)
+            case Op.BURST:
+                return Task(
+                    Op.BURST, tuple(map(self.operand, args, (1, 4, 4, 4, 4, 4))), width(node), node.data
+                )
+            case Op.MUL if _widens(node):
+                half = width(node) // 2
+                inputs = map(self.operand, args, (half, half))
+                return Task(
+                    Instruction((Extra.PRODUCT, VALUE, VALUE), half, 2 * half), tuple(inputs), 2 * half
+                )
             case Op.DIE:
                 inputs = map(self.operand, args, (node.data.width, 8))
-                return Task(Op.DIE, tuple(inputs), width(node) if node.data.width == 2 else 4, node.data)
+                lanes = width(node) if node.data.width == 2 else 4
+                return Task(Op.DIE, tuple(inputs), lanes, (node.data, args[0].high))
             case Op.WHEN:
                 return Task(
                     Op.WHEN, (self.register(args[0], 1), self.operand(args[1], width(node))), width(node)
@@ -162,16 +199,14 @@ class Selector:
 
     def _gather(self, node: Node) -> Task:
         key, (starts, values) = node.args[0], node.data
-        size = key.high - key.low
-        lanes = 1 if size < 1 << 8 else 2 if size < 1 << 16 else 4
-        # Unused lanes hold anything, and must not read past the table.
-        position = Task(
-            at_width(_PLAIN[Extra.CLIP], lanes),
-            (self.offset(key, key.low, lanes), Constant(size, lanes)),
-            lanes,
+        low = 0 if key.low >= 0 and (key.high + 1 - key.low) // SHUFFLED == key.high // SHUFFLED else key.low
+        size = key.high + 1 - low
+        table = tuple(values[bisect_right(starts, each)] for each in range(low, key.high + 1))
+        lanes = 1 if size <= 1 << 8 else 2 if size <= 1 << 16 else 4
+        op = Extra.SHUFFLE if size <= MOST_SHUFFLED and width(node) == 1 else Extra.GATHER
+        return Task(
+            Instruction((op, VALUE), lanes, width(node)), (self.offset(key, low, lanes),), width(node), table
         )
-        table = tuple(values[bisect_right(starts, each)] for each in range(key.low, key.high + 1))
-        return Task(Instruction((Extra.GATHER, VALUE), lanes, width(node)), (position,), width(node), table)
 
 
 def copy(source: Task | Constant, lanes: int) -> Task:

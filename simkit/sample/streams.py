@@ -6,6 +6,7 @@ from typing import NamedTuple
 from simkit.graph.build import Graph
 from simkit.graph.nodes import Node, Op, RollKey
 from simkit.graph.ranges import few_values
+from simkit.limits import LARGEST, SMALLEST
 
 SMALL = 1024  # up to here 16 bits are seldom rejected; larger dice take 32
 # Common dice for several encounters come from the same 16 bits: as many as keep rejections rare.
@@ -55,8 +56,17 @@ def _die(key: RollKey, index: int, throw: str, faces: Node, width: int, sharing:
         stream = repr((*key, index, throw, width, sharing > 1 and faces.low))
         return graph.make(Op.DIE, (faces,), 1, faces.high, Die(stream, width, sharing))
     # Lanes in a repeat hold unrelated encounters, so a word is shared between owners, or the dice of a term.
-    seat = index if key.member is None else key.member
+    group, seat = _seat(key, index)
     word, part = divmod(seat if key.side is None else 2 * seat + key.side, 8 // width)
-    stream = repr((key.name, key.site, key.member is not None and index, throw, width, word))
-    bits = graph.make(Op.BITS, (), -(2**63), 2**63 - 1, stream, stepped=True)
+    stream = repr((key.name, group, throw, width, word))
+    bits = graph.make(Op.BITS, (), SMALLEST, LARGEST, (stream, width), stepped=True)
     return graph.make(Op.DIE, (faces, bits), 1, faces.high, Die(stream, width, part=part))
+
+
+def _seat(key: RollKey, index: int) -> tuple[object, int]:
+    """The dice that are likely to be rolled along with this one, and its place among them."""
+    if key.member is not None:
+        return (key.site, index), key.member
+    if key.site.isdigit() and index < 2:
+        return None, 2 * int(key.site) + index
+    return key.site, index

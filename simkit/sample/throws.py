@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from simkit.graph.build import extra_throws
+from simkit.graph.build import extra_throws, throw_range
 from simkit.graph.nodes import Draw, Node, Op, Term, Throw
 from simkit.graph.ranges import width_of
 from simkit.graph.sorting import ranked
@@ -37,7 +37,7 @@ class Handful:
     def face(self, index: int, throw: str, faces: Node | None = None) -> Node:
         return die(self.term.key, index, throw, faces or self.throw.faces)
 
-    def _first_face(self, index: int) -> Node:
+    def first_face(self, index: int) -> Node:
         faces, start, end = self.throw.faces, self.throw.reroll_from, self.throw.reroll_to
         face = self.face(index, "first")
         if start.low > end.high:
@@ -55,24 +55,26 @@ class Handful:
             return face.between(self.throw.success_from, self.throw.success_to)
         return self.graph.entry(face, self._values) if self._values else face
 
-    def throws(self, index: int) -> list[tuple[Node, Node]]:
-        """Each throw of one die: its face, and whether it takes place."""
-        throw, made = self.throw, [(self._first_face(index), self.graph.true)]
-        for extra in range(extra_throws(throw)):
-            face, thrown = made[-1]
-            made.append(
-                (
-                    self.face(index, f"extra {extra}"),
-                    thrown & face.between(throw.explode_from, throw.explode_to),
-                )
-            )
-        return made
+    def _explodes(self, face: Node) -> Node:
+        return face.between(self.throw.explode_from, self.throw.explode_to)
+
+    def burst(self, index: int, most: int, term: Term) -> Node:
+        """What up to `most` throws after the second are worth. Few lanes get so far, so each goes alone."""
+        throw = self.throw
+        going = self._explodes(self.first_face(index)) & self._explodes(self.face(index, "extra"))
+        low, high = throw_range(term, throw)
+        data = (repr((*term.key, index, "burst")), term.values, term.counts_successes, most)
+        args = (going, throw.faces, *throw[-4:])
+        return self.graph.make(
+            Op.BURST, args, min(low, 0) * most, max(high, 0) * most, data, term.key.stepped
+        )
 
     def die(self, index: int) -> Node:
-        worth = self.graph.false
-        for face, thrown in reversed(self.throws(index)):
-            worth = when(thrown, self._worth(face) + worth)
-        return worth
+        face, extra = self.first_face(index), extra_throws(self.throw)
+        if not extra:
+            return self._worth(face)
+        second = self._explodes(face) * self._worth(self.face(index, "extra"))
+        return self._worth(face) + second + self.burst(index, extra - 1, self.term)
 
     def total(self) -> Node:
         dice, runs, start = self.throw.dice, [], 0
@@ -85,18 +87,18 @@ class Handful:
 
     def _dice(self) -> list[Node]:
         """Every die that might be thrown. One that is not sorts last."""
-        dice = [self.die(at) for at in range(self.throw.dice.high)]
+        dice = [self.die(at) for at in range(max(self.throw.dice.high, 1))]
         least = min(each.low for each in dice)
         return [(self.throw.dice > at).select(each, least) for at, each in enumerate(dice)]
 
     def ranks(self, wanted: int) -> list[Node]:
-        return [
-            (self.throw.dice > at).select(each, 0) for at, each in enumerate(ranked(self._dice(), wanted))
-        ]
+        order = ranked(self._dice(), wanted)
+        order += [self.graph.false] * (wanted - len(order))
+        return [(self.throw.dice > at).select(each, 0) for at, each in enumerate(order)]
 
     def kept(self, skip: Node, keep: Node) -> Node:
         count, zero = self.throw.dice, self.graph.false
-        if skip is zero and keep is count:
+        if count is zero or (skip is zero and keep is count):
             return self.total()
         dice = self._dice()
         top = min(skip.high + keep.high, count.high)
@@ -133,6 +135,7 @@ def card(draw: Draw, drawn: Sequence[Node]) -> Node:
     place = places.pop()
     for earlier, happened in zip(places[::-1], drawn[-2::-1], strict=True):
         place += happened & (earlier <= place)
+    place = place.at_most(size)
     starts, passed = [], 1
     for count in draw.counts[:-1]:
         passed += count

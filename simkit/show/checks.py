@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from simkit.errors import SimkitError
-from simkit.excerpt import describe, printable, shown_path
+from simkit.excerpt import file_and_line, printable, shown_path
 from simkit.show import numbers
 from simkit.show.text import BLANK, Block, Words
 from simkit.study.checks import Verdict
@@ -38,7 +38,7 @@ def details(verdict: Verdict) -> Iterator[str]:
     """The claim or pin, the figure now, and the change."""
     claim, pin, now, is_chance = verdict.claim, verdict.pin, verdict.now, verdict.is_chance
     if claim:
-        yield f"claim:  {verdict.expected}, at {describe(claim.place)}"
+        yield f"claim:  {verdict.expected}, at {file_and_line(claim.place)}"
     else:
         yield f"pinned: {_figure(pin, is_chance) if pin else 'nothing, as this row is new'}"
     yield f"now:    {_figure(now, is_chance) if now else 'this row is gone'}"
@@ -49,7 +49,8 @@ def details(verdict: Verdict) -> Iterator[str]:
             before = claim.equals.value if claim.equals else min(max(value, least), most)
         else:
             before = (pin and (pin.fraction or pin.value)) or 0
-        yield f"change: {numbers.exact(value - before, is_chance, signed=True)}{' points' * is_chance}"
+        if value != before:
+            yield f"change: {numbers.exact(value - before, is_chance, signed=True)}{' points' * is_chance}"
     if verdict.margin is not None:
         too_wide = ", which is too wide to tell: allow more trials" if verdict.outcome == "unsure" else ""
         yield f"margin: {_margin(verdict.margin, is_chance)}{too_wide}"

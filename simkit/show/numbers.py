@@ -55,6 +55,11 @@ def sampled(estimate: Estimate, is_chance: bool, signed: bool = False, margin: b
     text = rounded(scale * estimate.sampled, decimals, signed) + "%" * (is_chance and not signed)
     if not (margin and half):
         return text
+    if is_chance and not signed and estimate.sampled in (0, 1):
+        unseen = Fraction(ceil(half * 10**decimals), 10**decimals)
+        return (
+            f"> {rounded(100 - unseen, decimals)}%" if estimate.sampled else f"< {rounded(unseen, decimals)}%"
+        )
     return f"{text} ± {rounded(Fraction(ceil(half * 10**decimals - 1e-9), 10**decimals), decimals)}"
 
 
@@ -66,10 +71,9 @@ def best(estimate: Estimate, is_chance: bool, signed: bool = False, margin: bool
 
 def brief(estimate: Estimate, is_chance: bool, signed: bool = False) -> str:
     """For a small space: a whole percentage, or a mean to about three figures."""
-    value = estimate.value
-    if value is None:
+    if estimate.value is None:
         return NOTHING
-    value = estimate.fraction or value
+    value = estimate.fraction or estimate.value
     if is_chance and not signed:
         return "<1%" if 0 < value < 0.01 else ">99%" if 0.99 < value < 1 else f"{rounded(100 * value, 0)}%"
     value *= 100 if is_chance else 1

@@ -26,6 +26,8 @@ def case_of(experiment: Experiment, row: Row) -> str:
 def heading(experiment: Experiment) -> Iterator[Block]:
     if experiment.title:
         yield Words(experiment.title, "bold")
+    if experiment.doc:
+        yield Words(" ".join(experiment.doc.split()))
     each = " and ".join(
         ["variant"] * (len(experiment.variants) > 1) + ["sweep point"] * bool(experiment.keys)
     )

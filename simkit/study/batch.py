@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 BATCH_WEIGHT = 12_000
 CASE_WEIGHT, LOOP_WEIGHT, WIDE_WEIGHT = 20, 500, 1_500
 EARLY_TRIALS = 100_000  # searched for a fault before a long run is begun
+FAINT = 1e-100
 TIMED_OUT = "[timed out]"
 
 
@@ -186,20 +187,31 @@ class Batch:
                 evidence.solved = solved._replace(weights={0: others, 1: solved.weights.get(row.outcome, 0)})
 
     def _odds(self, item: Item) -> Solved | None:
-        value, given = item.measure
         try:
-            odds = self._solver.joint((value.fault, given, given.select(value.node, 0)))
+            return self._solution(item)
         except TooLarge:
             if self.task.engine != "exact" or item.figure.name == TIMED_OUT:
                 return None
-            formula, advice = item.figure.formula, "leave out `--engine exact`, and simkit will sample it"
+            formula, advice = (
+                item.figure.formula,
+                "use the default engine, `both`, which samples what it cannot calculate",
+            )
             raised = formula.error(
                 formula.tree, f"`{item.figure.name}` is too large to calculate exactly", advice
             )
             raise in_case(raised, self.task.experiment, item.case) from None
+
+    def _solution(self, item: Item) -> Solved:
+        value, given = item.measure
+        odds = self._solver.joint((value.fault, given, given.select(value.node, 0)))
         if number := min((fault for fault, _, _ in odds.weights if fault), default=0):
             raise self._solved_fault(item, number)
         weights = {outcome: weight for (_, counts, outcome), weight in odds.weights.items() if counts}
+        if odds.floating:
+            # The solver keeps what is fainter than this only so that no fault is missed.
+            if weights and max(weights.values()) < FAINT**0.5 * odds.total:
+                raise TooLarge
+            weights = {outcome: weight for outcome, weight in weights.items() if weight >= FAINT * odds.total}
         return Solved(weights, not odds.floating and not odds.cut)
 
     def _solved_fault(self, item: Item, number: int) -> SimkitError:

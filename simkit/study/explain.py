@@ -59,12 +59,7 @@ def explain(
 ) -> FaultError:
     """`values_of` gives nodes' values in one encounter whose first fault is the one with this number."""
     site = encounter.builder.sites[number - 1]
-    written = site.formula.text[slice(*site.at.span)]
-    names = {
-        name: value
-        for name, value in site.names.items()
-        if name in written and len(singles(value)) <= MOST_ENTRIES
-    }
+    names = {name: value for name, value in site.names if len(singles(value)) <= MOST_ENTRIES}
     nodes = [node for value in (*site.culprits, *names.values()) for node in nodes_of(value)]
     steps = encounter.steps
     in_steps = steps is not None and site.stepped

@@ -1,11 +1,14 @@
 """What each die of a roll showed, for a trace."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 
+from simkit.graph.build import extra_throws
 from simkit.graph.nodes import Node, Op, RollKey, Term, Throw
 from simkit.sample.throws import Handful
 
 MOST_DICE = 60  # shown from one term
+MOST_THROWS = 40  # and from one die
 
 
 def _term(node: Node) -> Term:
@@ -18,17 +21,28 @@ def key_of(node: Node) -> RollKey:
     return key
 
 
-def _throws(node: Node) -> list[list[tuple[Node, Node]]]:
-    """For each die, each throw's face and whether it took place. The first is before any reroll."""
-    handful = Handful(_term(node), Throw(*node.args[: len(Throw._fields)]))
-    dice = range(min(node.args[0].high, MOST_DICE))
-    return [[(handful.face(index, "first"), node.graph.true), *handful.throws(index)] for index in dice]
+def _throws(node: Node) -> list[list[Node]]:
+    """For each die: its face before and after any reroll, its second face, and running totals after that."""
+    throw = Throw(*node.args[: len(Throw._fields)])
+    handful, bare, extra = (
+        Handful(_term(node), throw),
+        Term(key_of(node)),
+        min(extra_throws(throw), MOST_THROWS),
+    )
+    return [
+        [
+            *(handful.face(index, "first"), handful.first_face(index)),
+            *([handful.face(index, "extra")] if extra else []),
+            *(handful.burst(index, most, bare) for most in range(1, extra)),
+        ]
+        for index in range(min(throw.dice.high, MOST_DICE))
+    ]
 
 
 def face_nodes(node: Node) -> list[Node]:
     if node.op in (Op.CHOICE, Op.CARD):
         return []
-    return [each for die in _throws(node) for throw in die for each in throw]
+    return [each for die in _throws(node) for each in die]
 
 
 def told(node: Node, known: Mapping[Node, int]) -> str:
@@ -39,9 +53,12 @@ def told(node: Node, known: Mapping[Node, int]) -> str:
     term, throw = _term(node), Throw(*map(known.__getitem__, node.args[: len(Throw._fields)]))
     shown = []
     for die in _throws(node)[: throw.dice]:
-        faces = [known[face] for face, thrown in die if known[thrown]]
-        before, *worths = (term.values[face - 1] if term.values else face for face in faces)
-        rerolled = f"{before}>" if throw.reroll_from <= faces[0] <= throw.reroll_to else ""
-        shown.append(rerolled + "+".join(map(str, worths)))
+        before, first, *later = map(known.__getitem__, die)
+        faces = [first]
+        for face in (*later[:1], *(b - a for a, b in pairwise([0, *later[1:]]))):
+            if face and throw.explode_from <= faces[-1] <= throw.explode_to:
+                faces.append(face)
+        was, *worths = (str(term.values[face - 1] if term.values else face) for face in (before, *faces))
+        shown.append(f"{was}>" * (throw.reroll_from <= before <= throw.reroll_to) + "+".join(worths))
     name = f"{throw.dice if throw.dice != 1 else ''}d{list(term.values) if term.values else throw.faces}"
     return f"{name}: {' '.join(shown)}{' …' * (throw.dice > MOST_DICE)}" if shown else ""

@@ -1,6 +1,6 @@
 """Ranks candidates against goals: exactly where that is cheap, else spending the trials on close calls."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -100,6 +100,10 @@ class Candidate:
     def is_exact(self) -> bool:
         return all(each.estimate.is_solved for each in self.readings)
 
+    def breaches(self) -> list[float]:
+        """Worst first, so that the next worst settles a tie."""
+        return sorted((each.breach for each in self.readings if each.breach > 0), reverse=True)
+
     def worst(self, goal: Claim) -> Reading | None:
         """The match-up that binds a goal."""
         own = (each for each in self.readings if each.goal is goal)
@@ -122,12 +126,18 @@ class Ranking:
 
     @cached_property
     def goal_names(self) -> list[str]:
-        taken = {*self.tuning.keys, "meets", "miss"}
-        names = []
-        for number, goal in enumerate(self.tuning.goals, 1):
-            names.append(f"{goal.metric} (goal {number})" if goal.metric in taken else goal.metric)
-            taken.add(names[-1])
-        return names
+        """Goals on one metric are told apart by their variant, or else their number."""
+        goals = self.tuning.goals
+        uses = Counter([*self.tuning.keys, "meets", "miss", *(goal.metric for goal in goals)])
+        alone = Counter((goal.metric, goal.variants) for goal in goals)
+
+        def name(number: int, goal: Claim) -> str:
+            if uses[goal.metric] == 1:
+                return goal.metric
+            has_own_variant = len(goal.variants) == 1 and alone[goal.metric, goal.variants] == 1
+            return f"{goal.metric} ({min(goal.variants) if has_own_variant else f'goal {number}'})"
+
+        return [name(*each) for each in enumerate(goals, 1)]
 
     @cached_property
     def table(self) -> "pl.DataFrame":
@@ -235,7 +245,5 @@ class Tuner:
         groups: dict[bool | None, list[Candidate]] = defaultdict(list)
         for each in everyone:
             groups[each.meets()].append(each)
-        failed = sorted(
-            groups[False], key=lambda each: (max(one.breach for one in each.readings), self._preference(each))
-        )
+        failed = sorted(groups[False], key=lambda each: (each.breaches(), self._preference(each)))
         return [*self._by_miss(groups[True]), *self._by_miss(groups[None]), *failed]

@@ -1,0 +1,1 @@
+"""The one compiled function, and all that it calls."""

@@ -1,0 +1,158 @@
+"""Each instruction that works on values, as a loop over vectors."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils
+
+from simkit.graph.nodes import Op
+from simkit.sample.instructions import (
+    OPERANDS,
+    OVERFLOWS,
+    SHUFFLED,
+    TALLIES,
+    VALUE,
+    VECTOR,
+    Extra,
+    Instruction,
+    Pattern,
+    leaves,
+)
+from simkit.sample.kernel.vectors import BIT, I32, I64, Fields, Vectors
+
+TALLY = ir.IntType(256)  # holds the squares of 64-bit values over any number of trials
+# The widths from which processors have no vector form of an operation.
+_ONE_BY_ONE_FROM = {Extra.GATHER: 1, Extra.DOT: 4, Op.DIV: 8, Op.MUL: 8} | dict.fromkeys(
+    OVERFLOWS.values(), 8
+)
+
+
+class Loop(Vectors):
+    def __init__(self, fields: Fields, instruction: Instruction) -> None:
+        self.fields, self.instruction, self.op = fields, instruction, instruction.pattern[0]
+        _, width, result, _ = instruction
+        if width >= _ONE_BY_ONE_FROM.get(self.op, VECTOR) or (self.op in TALLIES and result > 8):
+            super().__init__(fields.b, 1)
+        else:
+            super().__init__(fields.b, VECTOR // (width if self.op in TALLIES else max(width, result)))
+        self.widths = [width if leaf == VALUE else 1 for leaf in leaves(instruction.pattern)]
+        self.operands = [fields.operand(*each) for each in enumerate(self.widths)]
+        self.result = fields.address()
+        # Read before the loop, where no store can be thought to change them.
+        self.table, self.table_size = fields.address(OPERANDS + 1), fields.number(OPERANDS + 2)
+
+    def write(self, lanes: Any) -> None:
+        if self.op in TALLIES:
+            self._tally(lanes)
+            return
+        width = self.instruction.result
+        with cgutils.for_range_slice(self.b, I64(0), lanes, I64(self.lanes)) as (lane, _):
+            self.store(self.at(self.result, lane, width), self.sized(self._work(lane), 8 * width))
+
+    def _tally(self, lanes: Any) -> None:
+        """The instruction's `result` is the width that one tile's total needs."""
+        b, bits = self.b, 8 * self.instruction.result
+        partial = cgutils.alloca_once_value(b, ir.Constant(self.of(bits), None))
+        whole = b.and_(lanes, I64(-self.lanes))
+        with cgutils.for_range_slice(b, I64(0), whole, I64(self.lanes)) as (lane, _):
+            b.store(b.add(b.load(partial), self.sized(self._work(lane), bits)), partial)
+        if self.lanes > 1:
+            with b.if_then(b.icmp_signed("<", whole, lanes), likely=False):
+                left = self.spread(b.trunc(b.sub(lanes, whole), ir.IntType(8)))
+                counted = b.icmp_unsigned("<", ir.Constant(self.of(8), list(range(self.lanes))), left)
+                last = self.multiply(counted, self.sized(self._work(whole), bits))
+                b.store(b.add(b.load(partial), last), partial)
+        total = self.reduce("add", self.sized(b.load(partial), max(bits, 16)))
+        tally = b.inttoptr(self.result, TALLY.as_pointer())
+        b.store(b.add(b.load(tally, align=8), b.sext(total, TALLY)), tally, align=8)
+
+    def _work(self, lane: Any) -> Any:
+        operands = (self.load(at(lane), width) for at, width in zip(self.operands, self.widths, strict=True))
+        return self._tree(self.instruction.pattern, operands)
+
+    def _tree(self, pattern: Pattern, operands: Iterator[Any]) -> Any:
+        if isinstance(pattern, str):
+            return next(operands)
+        return _WORK[pattern[0]](self, *(self._tree(part, operands) for part in pattern[1:]))
+
+    def add(self, a: Any, b: Any) -> Any:
+        return self.b.add(a, self.sized(b, a.type.element.width))
+
+    def multiply(self, a: Any, b: Any) -> Any:
+        return self.b.select(a, b, self.like(b, 0)) if a.type.element == BIT else self.b.mul(a, b)
+
+    def product(self, a: Any, b: Any) -> Any:
+        """In twice the width."""
+        bits = 16 * self.instruction.width
+        return self.b.mul(self.sized(a, bits), self.sized(b, bits))
+
+    def divide(self, a: Any, b: Any) -> Any:
+        """Rounds down. Vectors divide only in floating point, which is exact enough for narrow lanes."""
+        bits = a.type.element.width
+        b = self.pick(">", b, self.like(b, 1))  # unused lanes hold anything
+        below = self.b.ashr(a, self.like(a, bits - 1))
+        a = self.b.xor(a, below)
+        if bits == 64:
+            return self.b.xor(self.b.udiv(a, b), below)
+        real = ir.VectorType(ir.FloatType() if bits < 32 else ir.DoubleType(), self.lanes)
+        quotient = self.b.fptosi(self.b.fdiv(self.b.sitofp(a, real), self.b.sitofp(b, real)), self.of(32))
+        return self.b.xor(self.sized(quotient, bits), below)
+
+    def overflows(self, work: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
+        true = work(self.sized(a, 128), self.sized(b, 128))
+        return self.b.icmp_signed("!=", true, self.sized(self.sized(true, 64), 128))
+
+    def truth(self, value: Any) -> Any:
+        return value if value.type.element == BIT else self.b.icmp_signed("!=", value, self.like(value, 0))
+
+    def gather(self, position: Any) -> Any:
+        width = self.instruction.result
+        index = self.b.zext(self.b.extract_element(position, I32(0)), I64)
+        return self.load(self.at(self.table, index, width), width)
+
+    def shuffle(self, position: Any) -> Any:
+        """Looks bytes up a page at a time. LLVM sees each page as one instruction: TBL, or PSHUFB."""
+        b = self.b
+        found, page = cgutils.alloca_once_value(b, self._page(I64(0), position)), self.fields.hidden(SHUFFLED)
+        with cgutils.for_range_slice(b, page, self.table_size, page) as (first, _):
+            within = b.sub(position, self.spread(b.trunc(first, ir.IntType(8))))
+            is_later = b.icmp_signed(">=", within, self.like(within, 0))
+            b.store(b.select(is_later, self._page(first, within), b.load(found)), found)
+        return b.load(found)
+
+    def _page(self, first: Any, position: Any) -> Any:
+        b, within = self.b, self.b.and_(position, self.like(position, SHUFFLED - 1))
+        page = Vectors(b, SHUFFLED).load(b.add(self.table, first), 1)
+        found = ir.Constant(self.of(8), None)
+        for lane in map(I32, range(self.lanes)):
+            found = b.insert_element(found, b.extract_element(page, b.extract_element(within, lane)), lane)
+        return found
+
+
+_WORK: dict[int, Callable[..., Any]] = {
+    Op.ADD: Loop.add,
+    Op.SUB: lambda v, a, b: v.b.sub(a, b),
+    Op.MUL: Loop.multiply,
+    Op.DIV: Loop.divide,
+    Op.MIN: lambda v, a, b: v.pick("<", a, b),
+    Op.MAX: lambda v, a, b: v.pick(">", a, b),
+    Op.SHIFT: lambda v, a, b: v.b.ashr(a, b),
+    Op.LT: lambda v, a, b: v.b.icmp_signed("<", a, b),
+    Op.LE: lambda v, a, b: v.b.icmp_signed("<=", a, b),
+    Op.EQ: lambda v, a, b: v.b.icmp_signed("==", a, b),
+    Op.NE: lambda v, a, b: v.b.icmp_signed("!=", a, b),
+    Op.AND: lambda v, a, b: v.b.and_(v.sized(a, 8), b),
+    Op.OR: lambda v, a, b: v.b.or_(v.sized(a, 8), b),
+    Op.SELECT: lambda v, chosen, a, b: v.b.select(v.truth(chosen), a, b),
+    Extra.CONVERT: lambda v, a: a,
+    Extra.PRODUCT: Loop.product,
+    Extra.ADD_OVERFLOWS: lambda v, a, b: v.overflows(v.b.add, a, b),
+    Extra.SUB_OVERFLOWS: lambda v, a, b: v.overflows(v.b.sub, a, b),
+    Extra.MUL_OVERFLOWS: lambda v, a, b: v.overflows(v.b.mul, a, b),
+    Extra.GATHER: Loop.gather,
+    Extra.SHUFFLE: Loop.shuffle,
+    Extra.COUNT: lambda v, a: a,
+    Extra.SUM: lambda v, a: a,
+    Extra.DOT: Loop.product,
+}

@@ -1,0 +1,33 @@
+"""Counts how often each value comes up."""
+
+from typing import Any
+
+from simkit.limits import OUTCOMES
+from simkit.sample.instructions import HASH_SLOTS
+from simkit.sample.kernel.dice import GAMMA
+from simkit.sample.kernel.vectors import part
+
+
+@part
+def count_in_bins(bins: Any, values: Any, lanes: int, spare: int) -> None:
+    # Two sets of bins, so that a run of one value does not wait on its own count.
+    for pair in range(lanes // 2):
+        bins[values[2 * pair]] += 1
+        bins[values[2 * pair + 1] + spare] += 1
+    if lanes & 1:
+        bins[values[lanes - 1]] += 1
+
+
+@part
+def count_by_hash(table: Any, values: Any, lanes: int) -> None:
+    for lane in range(lanes):
+        if table[2 * HASH_SLOTS] > OUTCOMES:
+            return
+        value = values[lane]
+        slot = (value * GAMMA >> 40) & HASH_SLOTS - 1
+        while table[2 * slot + 1] and table[2 * slot] != value:
+            slot = slot + 1 & HASH_SLOTS - 1
+        if not table[2 * slot + 1]:
+            table[2 * slot] = value
+            table[2 * HASH_SLOTS] += 1
+        table[2 * slot + 1] += 1

@@ -1,0 +1,74 @@
+"""Reads, writes and moves single lanes."""
+
+from typing import Any
+
+from numba import int8, int16, int32, int64, uint32
+
+from simkit.sample.kernel.vectors import lowest_bit, part, pointer, true_lanes
+
+
+@part
+def lane_of(memory: int, operand: int, lane: int, width: int) -> int:
+    return memory + operand - 1 if operand & 1 else memory + operand + lane * width
+
+
+@part
+def read(address: int, width: int) -> int:
+    value: int = pointer(address, int16)[0] if width == 2 else pointer(address, int32)[0]
+    return value
+
+
+@part
+def write(address: int, width: int, value: int) -> None:
+    if width == 1:
+        pointer(address, int8)[0] = value
+    elif width == 2:
+        pointer(address, int16)[0] = value
+    elif width == 4:
+        pointer(address, int32)[0] = value
+    else:
+        pointer(address, int64)[0] = value
+
+
+@part
+def find_true(truths: int, lanes: int, found: int, most: int) -> int:
+    """Lists the first true lanes, and returns how many."""
+    places, count = pointer(found, int32), 0
+    for first in range(0, lanes, 64):
+        bits = true_lanes(truths + first)
+        if lanes - first < 64:
+            bits &= (1 << lanes - first) - 1
+        while bits:
+            if count == most:
+                return count
+            places[count] = first + lowest_bit(bits)
+            bits &= bits - 1
+            count += 1
+    return count
+
+
+@part
+def copy(target: int, source: int, size: int) -> None:
+    into, out_of = pointer(target, int64), pointer(source, int64)
+    for index in range(size // 8):
+        into[index] = out_of[index]
+
+
+@part
+def move_each(target: Any, to: Any, source: Any, out_of: Any, count: int) -> None:
+    for index in range(count):
+        target[to[index]] = source[out_of[index]]
+
+
+@part
+def move(target: int, to: int, source: int, out_of: int, count: int, width: int) -> None:
+    """`target[to] = source[out_of]`, for lists of places."""
+    there, here = pointer(to, uint32), pointer(out_of, uint32)
+    if width == 1:
+        move_each(pointer(target, int8), there, pointer(source, int8), here, count)
+    elif width == 2:
+        move_each(pointer(target, int16), there, pointer(source, int16), here, count)
+    elif width == 4:
+        move_each(pointer(target, int32), there, pointer(source, int32), here, count)
+    else:
+        move_each(pointer(target, int64), there, pointer(source, int64), here, count)

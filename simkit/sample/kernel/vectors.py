@@ -1,0 +1,150 @@
+"""Writes vector code through Numba's intrinsics.
+
+Numba's own loops widen small integers, leave vectorising to chance, and take several times as long to
+compile. These vectors are generic LLVM, which becomes NEON, AVX2 or AVX-512 to suit the machine.
+"""
+
+import platform
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
+
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from simkit.sample.instructions import OPERANDS, RESULT
+
+F = TypeVar("F", bound=Callable[..., Any])
+Row = Any  # a pointer to an instruction
+
+BIT, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
+SLOW_MULTIPLY = platform.machine().lower() in ("aarch64", "arm64")  # and no instruction for the high half
+OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def part(function: F) -> F:
+    """A function that only the kernel calls."""
+    return cast(F, njit(**OPTIONS, no_cpython_wrapper=True)(function))
+
+
+def on_numbers(count: int, write: Callable[..., Any]) -> tuple[Any, Callable[..., Any]]:
+    """An intrinsic's signature and code, where all that goes in and out is a 64-bit number."""
+    return types.int64(*[types.int64] * count), lambda context, b, signature, args: write(b, *args)
+
+
+class Vectors:
+    """Vectors of so many lanes. An address is a plain number."""
+
+    def __init__(self, builder: Any, lanes: int) -> None:
+        self.b, self.lanes = builder, lanes
+
+    def of(self, bits: int) -> Any:
+        return ir.VectorType(ir.IntType(bits), self.lanes)
+
+    def at(self, start: Any, lane: Any, width: int) -> Any:
+        return self.b.add(start, self.b.mul(lane, I64(width)))
+
+    def load(self, address: Any, width: int) -> Any:
+        return self.b.load(self.b.inttoptr(address, self.of(8 * width).as_pointer()), align=1)
+
+    def store(self, address: Any, value: Any) -> None:
+        self.b.store(value, self.b.inttoptr(address, value.type.as_pointer()), align=1)
+
+    def sized(self, value: Any, bits: int, signed: bool = True) -> Any:
+        now = value.type.element.width
+        if now >= bits:
+            return value if now == bits else self.b.trunc(value, self.of(bits))
+        return (self.b.sext if signed and now > 1 else self.b.zext)(value, self.of(bits))
+
+    def like(self, value: Any, number: int) -> Any:
+        return ir.Constant(value.type, [number] * self.lanes)
+
+    def spread(self, scalar: Any) -> Any:
+        first = self.b.insert_element(ir.Constant(self.of(scalar.type.width), None), scalar, I32(0))
+        return self.b.shuffle_vector(first, first, ir.Constant(self.of(32), None))
+
+    def lanes_of(self, value: Any, order: Iterable[int]) -> Any:
+        chosen = list(order)
+        return self.b.shuffle_vector(value, value, ir.Constant(ir.VectorType(I32, len(chosen)), chosen))
+
+    def reduce(self, kind: str, value: Any) -> Any:
+        name = f"llvm.vector.reduce.{kind}.v{self.lanes}i{value.type.element.width}"
+        signature = ir.FunctionType(value.type.element, [value.type])
+        return self.b.call(cgutils.get_or_insert_function(self.b.module, signature, name), [value])
+
+    def pick(self, sign: str, a: Any, b: Any) -> Any:
+        return self.b.select(self.b.icmp_signed(sign, a, b), a, b)
+
+    def smaller_unsigned(self, a: Any, b: Any) -> Any:
+        return self.b.select(self.b.icmp_unsigned("<", a, b), a, b)
+
+    def halves_of_product(self, a: Any, b: Any) -> tuple[Any, Any]:
+        """The high and the low, without sign."""
+        bits, lanes = a.type.element.width, self.lanes
+        wide = self.b.mul(self.sized(a, 2 * bits, False), self.sized(b, 2 * bits, False))
+        if not SLOW_MULTIPLY:
+            return self.sized(self.b.lshr(wide, self.like(wide, bits)), bits), self.b.mul(a, b)
+        # Taken from two vectors, or LLVM would work the low half out again by multiplying.
+        parts = [
+            self.b.bitcast(self.lanes_of(wide, range(at, at + lanes // 2)), a.type) for at in (0, lanes // 2)
+        ]
+        high, low = (ir.Constant(self.of(32), list(range(first, 2 * lanes, 2))) for first in (1, 0))
+        return self.b.shuffle_vector(*parts, high), self.b.shuffle_vector(*parts, low)
+
+    def as_bits(self, truths: Any) -> Any:
+        """One bit for each of 64 lanes. LLVM gathers 16 well, and more very badly."""
+        bits = I64(0)
+        for first in range(0, 64, 16):
+            some = self.b.bitcast(self.lanes_of(truths, range(first, first + 16)), ir.IntType(16))
+            bits = self.b.or_(bits, self.b.shl(self.b.zext(some, I64), I64(first)))
+        return bits
+
+    def which(self, truths: Any) -> Any:
+        """As `as_bits`, but quick to find that there are none."""
+        found = cgutils.alloca_once_value(self.b, I64(0))
+        some = self.reduce("umax", self.b.sext(truths, self.of(8)))
+        with self.b.if_then(self.b.icmp_signed("!=", some, some.type(0))):
+            self.b.store(self.as_bits(truths), found)
+        return self.b.load(found)
+
+
+class Fields:
+    """Reads an instruction's row."""
+
+    def __init__(self, builder: Any, memory: Any, row: Any) -> None:
+        self.b, self.memory, self.row = builder, memory, row
+
+    def number(self, field: int) -> Any:
+        return self.b.load(self.b.inttoptr(self.b.add(self.row, I64(8 * field)), I64.as_pointer()), align=8)
+
+    def hidden(self, number: int) -> Any:
+        """A constant that LLVM cannot see, where it would make worse code of one. Memory is aligned."""
+        return self.b.add(I64(number), self.b.and_(self.memory, I64(1)))
+
+    def address(self, field: int = RESULT) -> Any:
+        return self.b.add(self.memory, self.b.and_(self.number(field), I64(-2)))
+
+    def operand(self, index: int, width: int) -> Callable[[Any], Any]:
+        """Gives the address of any lane. A constant is one vector, which is read again and again."""
+        b, start = self.b, self.address(OPERANDS + index)
+        mask = b.sub(b.and_(self.number(OPERANDS + index), I64(1)), I64(1))
+        return lambda lane: b.add(start, b.and_(b.mul(lane, I64(width)), mask))
+
+
+def _true_lanes(builder: Any, address: Any) -> Any:
+    vectors = Vectors(builder, 64)
+    truths = vectors.load(address, 1)
+    return vectors.which(builder.icmp_signed("!=", truths, vectors.like(truths, 0)))
+
+
+def _pointer(context: Any, address: Any, kind: Any) -> tuple[Any, Callable[..., Any]]:
+    def write(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], context.get_value_type(signature.return_type))
+
+    return types.CPointer(kind.instance_type)(types.int64, kind), write
+
+
+true_lanes = intrinsic(lambda context, address: on_numbers(1, _true_lanes))
+lowest_bit = intrinsic(lambda context, bits: on_numbers(1, lambda b, bits: b.cttz(bits, BIT(0))))
+pointer = intrinsic(_pointer)
