@@ -396,6 +396,8 @@ def test_shared_outcomes_agree_for_every_creature(system):
 
 def test_some_ruleset_reads_each_bestiary_trait():
     known = {trait for config in CONFIGS.values() for trait in config.get("traits", {})}
+    declared = (each for config in CONFIGS.values() for each in config.get("traits", {}).values())
+    known |= {each["in_bestiary"] for each in declared if isinstance(each, dict) and "in_bestiary" in each}
     assert {trait for creature in BESTIARY.values() for trait in creature} <= known | {"like", "doc"}
 
 

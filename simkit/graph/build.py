@@ -53,8 +53,11 @@ def throw_range(term: Term, throw: Throw[Node]) -> tuple[int, int]:
 def die_range(term: Term, throw: Throw[Node]) -> tuple[int, int]:
     """The same for one die, with all its explosions."""
     low, high = throw_range(term, throw)
-    throws = 1 + extra_throws(throw)
-    return min(low, low * throws), max(high, high * throws)
+    extra, least, most = extra_throws(throw), low, high
+    if extra and term.values and not term.counts_successes:
+        exploding = term.values[throw.explode_from.low - 1 : throw.explode_to.high] or (0,)
+        least, most = exploding[0], exploding[-1]
+    return low + min(least, 0) * extra, high + max(most, 0) * extra
 
 
 class Graph:

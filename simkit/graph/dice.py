@@ -1,6 +1,8 @@
 """Lowers dice terms: their totals, and their single dice as a pool."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
 
 from simkit import limits
 from simkit.formula import syntax
@@ -27,13 +29,18 @@ class Handful:
 
 
 def total(work: Work, at: syntax.Dice) -> Single:
-    if at.successes and at.keeps:
-        kept = pool(work, at, in_order=False)
-        return work.number(
-            work.graph.total(each.node & there for each, there in kept.with_presence()), kept.fault
-        )
     dice = _Reader(work, at).read(limits.DICE_IN_A_TERM)
-    return work.number(work.graph.roll(dice.term, dice.throw, dice.skip, dice.keep), dice.fault)
+    totals = [worth * dice.keep.high for worth in die_range(dice.term, dice.throw)]
+    if not dice.target and _fit(totals):
+        return work.number(work.graph.roll(dice.term, dice.throw, dice.skip, dice.keep), dice.fault)
+    # Successes among kept dice, and totals that might overflow, are added up die by die.
+    kept = pool(work, at, in_order=False)
+    worths = (work.number(each.node * there) for each, there in kept.with_presence())
+    return reduce(partial(work.arithmetic, at, "+"), worths, work.number(work.graph.false, kept.fault))
+
+
+def _fit(values: Sequence[int]) -> bool:
+    return min(values) >= limits.SMALLEST and max(values) <= limits.LARGEST
 
 
 def pool(work: Work, at: syntax.Dice, in_order: bool = True) -> Many:
@@ -85,7 +92,7 @@ class _Reader:
         term = Term(self.work.roll_key(str(at.site)), self.values, at.reroll_forever, counted)
         success = self._faces_that(at.successes, faces) if counted else self.no_faces
         throw = Throw(dice, faces, *reroll, *explode, *success)
-        self._check_size(term, throw, keep)
+        self._check_size(term, throw)
         among_kept = self._number(at.successes.number).node if at.successes and at.keeps else None
         return Handful(term, throw, skip, keep, self.work.first(*self.faults), among_kept)
 
@@ -157,13 +164,12 @@ class _Reader:
             keep = named if each.kind in ("kh", "kl") else others
         return skip, keep
 
-    def _check_size(self, term: Term, throw: Throw[Node], keep: Node) -> None:
+    def _check_size(self, term: Term, throw: Throw[Node]) -> None:
         if (throws := extra_throws(throw)) > limits.EXPLOSIONS:
             raise self.work.error(
                 self.at,
                 f"one die could explode {throws:,} times, which is past the limit of {limits.EXPLOSIONS:,}",
                 "let it explode on fewer of its faces",
             )
-        totals = [worth * max(keep.high, 1) for worth in (*die_range(term, throw), *self.values)]
-        if min(totals) < limits.SMALLEST or max(totals) > limits.LARGEST:
+        if not _fit([*die_range(term, throw), *self.values]):
             raise self.work.error(self.at, TOO_LARGE)
