@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from simkit.api.options import Options, experiment_from, replay_command, workers_from
 from simkit.api.running import result_of
@@ -62,7 +62,13 @@ class Grid(Squares):
                 )
                 for metric, found in figures.items()
             ]
-        kinds = {"row": None, "column": None, "metric": pl.String, "value": pl.Float64, "method": pl.String}
+        kinds: dict[str, Any] = {
+            "row": None,
+            "column": None,
+            "metric": pl.String,
+            "value": pl.Float64,
+            "method": pl.String,
+        }
         kinds |= {"fraction": pl.String, "low": pl.Float64, "high": pl.Float64, "trials": pl.Int64}
         return pl.DataFrame(rows, kinds | {"chance": pl.Float64}, orient="row")
 
@@ -178,7 +184,7 @@ def _grids(experiment: Experiment, workers: Workers) -> tuple[list[Squares], str
     """Those of the first few variants whose rules have one, less any repeats, and why some are missing."""
     variants = [at for at in range(len(experiment.variants)) if experiment.setup(at, 0).rules.grid]
     found: list[Squares] = []
-    note = "simkit grid draws this for any other variant or sweep point." * (len(variants) > MOST_GRIDS)
+    note = "`simkit grid --variant` draws this for any other variant." * (len(variants) > MOST_GRIDS)
     for variant in variants[:MOST_GRIDS]:
         try:
             drawn = work_out(experiment, variant, 0, {}, workers)

@@ -42,8 +42,8 @@ def answer(figures: Figures) -> str:
             return told
     elif not real and any(numbers.is_noise(row.estimate) for row in changes):
         return f"{subject} is about {_figure(rows[0])}, and no change from that is beyond sampling noise."
-    low, high = (f"{_figure(row)} ({case_name(experiment, row)})" for row in (least, most))
-    return f"{subject} runs from {low} to {high}."
+    first, last = (f"{_figure(row)} ({case_name(experiment, row)})" for row in rows if row in (least, most))
+    return f"{subject} runs from {first} to {last}."
 
 
 def _greatest_change(experiment: Experiment, rows: Sequence[Row], change: Row) -> str:

@@ -8,8 +8,8 @@ from math import gcd
 
 from simkit.files.plan import Claim, Label
 from simkit.show import charts
-from simkit.show.charts import Mark
 from simkit.show.distributions import TAIL, either
+from simkit.show.marks import Mark, is_numeric
 from simkit.show.pictures import Chooser, Gallery, Picture, case_name, gallery, grouped, part_shown, short
 from simkit.show.pivots import evenly
 from simkit.show.tuning import match_up
@@ -39,6 +39,8 @@ def run_galleries(figures: Figures) -> list[Gallery]:
 def _distributions(figures: Figures) -> Iterator[Picture]:
     listed = (row for row in figures.rows("distribution") if row.estimate.value)
     for metric, rows in grouped(listed, lambda row: row.metric).items():
+        if len(set(map(_outcome, rows))) == 1:
+            continue
         every = grouped(rows, lambda row: (row.variant, row.point))
         # Variants are compared at the same points, so that like stands beside like.
         variants = evenly(list(dict.fromkeys(variant for variant, _ in every)), MOST_CASES)
@@ -104,7 +106,7 @@ def _at_least(metric: str, cases: dict[str, list[Row]]) -> Picture:
     }
     has_gaps = len({b - a for a, b in pairwise(every)}) > 1
     chart = charts.curves(metric, series, list(cases), steps=has_gaps and outcomes == every)
-    return Picture(f"{metric}: the chance of at least this much", chart)
+    return Picture(f"{metric}: the chance of at least", chart)
 
 
 def _totals(rows: list[Row], outcomes: list[int]) -> list[Estimate]:
@@ -145,7 +147,7 @@ def _against_goal(ranking: Ranking, goal: Claim) -> Picture:
     }
     where = match_up(ranking, readings[0]) if len(readings) == 1 else "at its worst"
     title = f"{goal.metric}{f' ({where})' if where else ''}: {wording(goal)}"
-    if len(keys) == 1 and len(candidates) > 1 and charts.is_numeric(each.labels[0] for each in candidates):
+    if len(keys) == 1 and len(candidates) > 1 and is_numeric(each.labels[0] for each in candidates):
         in_order = evenly(sorted(candidates, key=lambda each: each.labels), MOST_STEPS)
         chart = charts.curves(
             short(keys[0]), {0: [(each.labels[0], mark(each)) for each in in_order]}, [""], lines

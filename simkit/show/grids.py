@@ -116,7 +116,9 @@ class Layout:
 
     def _legend(self) -> Iterator[str]:
         grid, cells = self.grid, [cell for line in self.cells for cell in line]
-        if grid.gainer:
+        if len(self.outcomes) == 1:
+            yield "No roll changes this figure, with these sides and params."
+        elif grid.gainer:
             below = f", and below 0 {_GAINS[_OTHER[grid.gainer]]}" * self.is_signed
             yield f"{'With yes' if grid.kind is Kind.TRUTH else 'Above 0'} {_GAINS[grid.gainer]}{below}."
         if any(len(band.values) > 1 for band in (*grid.rows, *grid.columns)):

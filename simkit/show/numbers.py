@@ -77,7 +77,8 @@ def brief(estimate: Estimate, is_chance: bool, signed: bool = False) -> str:
     if is_chance and not signed:
         return "<1%" if 0 < value < 0.01 else ">99%" if 0.99 < value < 1 else f"{rounded(100 * value, 0)}%"
     value *= 100 if is_chance else 1
-    most = min(_decimals_for(abs(value), 3), 1 if is_chance else max(_decimals_for(abs(value)), 2))
+    size = abs(float(value))
+    most = min(_decimals_for(size, 3), 1 if is_chance else max(_decimals_for(size), 2))
     if not estimate.is_solved and (half := half_width(estimate) * (100 if is_chance else 1)):
         most = min(most, _decimals_for(half))
     return rounded(value, min(most, MOST_DECIMALS) if value else 0, signed)

@@ -15,9 +15,8 @@ from altair.utils.schemapi import debug_mode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from simkit.errors import SimkitError
-from simkit.excerpt import printable
-from simkit.show.charts import Chart
 from simkit.show.grids import TONES
+from simkit.show.marks import Chart, quotable
 from simkit.show.pictures import Gallery, Picture
 from simkit.show.text import Block, Cell, Sheet, Words, plain
 from simkit.study.storing import write_together
@@ -64,7 +63,7 @@ def _scripts() -> str:
     kept = Path(cache_from_source(__file__)).with_name(f"vega-{version('vl-convert-python')}.js")
     with suppress(OSError):
         return kept.read_text(encoding="utf-8")
-    bundle = vl_convert.javascript_bundle()
+    bundle = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
     with suppress(SimkitError):
         write_together({kept: bundle.encode()})
     return bundle
@@ -80,7 +79,7 @@ def every_picture(galleries: Iterable[Gallery]) -> list[Picture]:
 
 def _standing_alone(picture: Picture) -> Chart:
     """With its own title and width, for use away from the page."""
-    title = {"text": wrap(printable(picture.title), 68), "subtitle": wrap(picture.note, 90)}
+    title = {"text": list(map(quotable, wrap(picture.title, 68))), "subtitle": wrap(picture.note, 90)}
     with debug_mode(False):
         return picture.chart.properties(
             width=IMAGE_WIDTH, padding=16, title={key: each for key, each in title.items() if each}

@@ -11,8 +11,9 @@ from simkit.files.experiment import Experiment
 from simkit.files.plan import Label
 from simkit.formula.syntax import Name
 from simkit.show import charts, numbers
-from simkit.show.charts import Chart, Mark, Side
+from simkit.show.charts import Side
 from simkit.show.distributions import either
+from simkit.show.marks import Chart, Mark, is_numeric
 from simkit.show.pivots import evenly
 from simkit.show.results import case_of
 from simkit.study.cases import label_text
@@ -26,7 +27,7 @@ MOST_ROWS = 30  # of bars
 MOST_SERIES = len(charts.COLOURS)
 MOST_POINTS = 200  # on a curve
 MOST_CELLS = 50  # down or across a heat map
-MOST_PANELS = 4  # heat maps of one figure
+MOST_PANELS = 6  # heat maps of one figure
 
 
 class Picture(NamedTuple):
@@ -117,31 +118,36 @@ class Chooser:
         experiment = self.experiment
         self.variants = Axis(Side("", experiment.variants), lambda row: row.variant)
         self.keys = [self._key(at) for at, labels in enumerate(experiment.axes) if len(set(labels)) > 1]
+        # A figure that is a number in any case is drawn as a number in all, so that they share a scale.
+        self._means = {row.metric for row in figures.rows() if not row.is_chance}
         self.cases = len(experiment.variants) * experiment.points
 
     def _key(self, at: int) -> Axis:
         labels = list(dict.fromkeys(self.experiment.axes[at]))
-        ordered = sorted(labels) if charts.is_numeric(labels) else labels
+        ordered = sorted(labels) if is_numeric(labels) else labels
         return Axis(Side(short(self.experiment.keys[at]), ordered), lambda row: row.point[at])
 
     def _mark(self, row: Row, name: str = "", is_change: bool = False) -> Mark:
         about = f"{row.metric}\n{case_of(self.experiment, row)}"
-        return Mark(name, about, row.estimate, row.is_chance, is_change)
+        return Mark(name, about, row.estimate, row.metric not in self._means, is_change)
 
     def odds(self) -> Iterator[Picture]:
         rows = self.figures.rows()
         if who_first := self._who_first():
             yield who_first
-            if not self.keys:
+            if not any(is_numeric(key.side.labels) for key in self.keys):
                 rows = [row for row in rows if row.metric not in shared_outcomes(self.experiment)]
-        figures = grouped(rows, lambda row: figure_of(self.experiment, row))
+        every = grouped(rows, lambda row: figure_of(self.experiment, row))
+        figures = {
+            name: own for name, own in every.items() if any(row.estimate.value is not None for row in own)
+        }
         texts = {name: own for name, own in figures.items() if own[0].metric != name}
         plain = {name: own for name, own in figures.items() if name not in texts}
-        chances = [own for own in plain.values() if own[0].is_chance]
+        chances = [own for name, own in plain.items() if name not in self._means]
         is_one_line = (
             len(self.experiment.variants) == 1
             and len(self.keys) == 1
-            and charts.is_numeric(self.keys[0].side.labels)
+            and is_numeric(self.keys[0].side.labels)
         )
         if self.cases == 1:
             if chances:
@@ -152,8 +158,7 @@ class Chooser:
             yield self._curves(f"Chances, by {self.keys[0].side.title}", series)
             plain = {name: own for name, own in plain.items() if name not in series}
         for name, own in plain.items():
-            if any(row.estimate.value is not None for row in own):
-                yield from self._one_figure(name, own)
+            yield from self._one_figure(name, own)
         for name, own in texts.items():
             yield self._words(name, own)
 
@@ -182,7 +187,7 @@ class Chooser:
 
     def _one_figure(self, name: str, rows: list[Row]) -> Iterator[Picture]:
         variants = len(self.experiment.variants)
-        is_a_list = len(self.keys) == 1 and variants == 1 and not charts.is_numeric(self.keys[0].side.labels)
+        is_a_list = len(self.keys) == 1 and variants == 1 and not is_numeric(self.keys[0].side.labels)
         if not self.keys or is_a_list:
             names = self.keys[0] if self.keys else self.variants
             marks = [self._mark(row, label_text(names.of(row)) if self.cases > 1 else "") for row in rows]
@@ -214,7 +219,7 @@ class Chooser:
         return Picture(title, chart, part_shown(len(kept), len(key.side.labels), "points"))
 
     def _heat_maps(self, name: str, rows: list[Row]) -> Iterator[Picture]:
-        across = max(self.keys, key=lambda axis: (charts.is_numeric(axis.side.labels), len(axis.side.labels)))
+        across = max(self.keys, key=lambda axis: (is_numeric(axis.side.labels), len(axis.side.labels)))
         others = [axis for axis in (*self.keys, self.variants) if axis is not across and axis.side.labels[1:]]
         down = max(others, key=lambda axis: len(axis.side.labels))
         others.remove(down)
@@ -240,7 +245,9 @@ class Chooser:
             if (a, b) in keyed
         }
         values = [
-            value * (100 if row.is_chance else 1) for row in like if (value := row.estimate.value) is not None
+            value * (1 if row.metric in self._means else 100)
+            for row in like
+            if (value := row.estimate.value) is not None
         ]
         chart = charts.heat(sides[0], sides[1], marks, (min(values, default=0), max(values, default=0)))
         return Picture(title, chart, part_shown(len(marks), len(keyed), "figures"), len(sides[1].labels) > 7)
@@ -268,12 +275,12 @@ class Chooser:
         if variants == 2 and not self.keys:
             if chances := [row for row in rows if row.is_chance]:
                 yield self._dots(
-                    f"Change in chances, with {rows[0].variant}", chances, lambda row: row.metric
+                    f"Change in chances, with “{rows[0].variant}”", chances, lambda row: row.metric
                 )
             metrics = {metric: own for metric, own in metrics.items() if not own[0].is_chance}
         for metric, own in metrics.items() if variants > 1 else ():
             title = f"Change in {metric}"
-            if len(own) <= (8 if self.keys else len(own)):
+            if not self.keys or len(own) <= MOST_SERIES:
                 yield self._dots(title, own, lambda row: case_name(self.experiment, row))
             elif len(self.keys) == 1 and variants <= MOST_SERIES:
                 yield self._curves(title, grouped(own, lambda row: row.variant), True)

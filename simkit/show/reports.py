@@ -72,7 +72,7 @@ class Report:
 
     def _failures(self) -> Iterator[str]:
         if failed := sum(each.outcome != "pass" for each in self.verdicts):
-            yield f"Of this experiment's claims, {failed:,} of {len(self.verdicts):,} could not be confirmed."
+            yield f"Not every claim holds: {failed:,} of {len(self.verdicts):,} failed, as listed below."
 
     def _claims(self) -> Iterator[Block]:
         verdicts = sorted(self.verdicts, key=lambda each: each.outcome == "pass")
@@ -84,7 +84,8 @@ class Report:
         told = set()
         for each in verdicts[:MOST_CLAIMS]:
             found = numbers.best(each.now, each.is_chance) if each.now else numbers.NOTHING
-            rows.append([f"{checks.subject(each)}: {each.expected}", found, _HOLDS[each.outcome]])
+            subject = checks.subject(each._replace(case=each.case.removeprefix("base | ")))
+            rows.append([f"{subject}: {each.expected}", found, _HOLDS[each.outcome]])
             if each.claim and each.claim.doc and each.claim not in told:
                 told.add(each.claim)
                 rows.append([Words(each.claim.doc, "dim aside"), "", ""])

@@ -31,11 +31,7 @@ def grid_formulas(
     chosen |= {
         part: experiment.figure(text, Place(f"--{part}")) for part, text in asked.items() if text is not None
     }
-    figure = chosen.get("figure") or net(rules, "free_actions") or net(rules, "acts_first")
-    figure = figure or experiment.figures[0]
-    if "figure" not in chosen and figure.name == UNSTATED:
-        advice = "choose it with `--figure`, or with `figure` under `[grid]` in the ruleset"
-        raise error("these rules do not say what a grid's cells should show", advice)
+    figure = chosen.get("figure") or _likely_figure(experiment, encounter)
     taken = {chosen[part].name for part in ("rows", "columns") if part in chosen}
     rolls = _likely_rolls(encounter, figure)
     for at, part in enumerate(("rows", "columns")):
@@ -74,6 +70,16 @@ def _check_axis(formula: Formula, part: str) -> None:
             raise formula.error(
                 each, message, "name the roll in the rules, and use its name, as in `party.roll`"
             )
+
+
+def _likely_figure(experiment: Experiment, encounter: Encounter) -> Figure:
+    """The first that can vary, of net free actions, who acts first, and what is reported."""
+    nets = (net(encounter.rules, outcome) for outcome in ("free_actions", "acts_first"))
+    figures = [each for each in (*nets, *experiment.figures) if each and each.name != UNSTATED]
+    if not figures:
+        advice = "choose it with `--figure`, or with `figure` under `[grid]` in the ruleset"
+        raise error("these rules do not say what a grid's cells should show", advice)
+    return next((each for each in figures if not encounter.measure(each).value.node.fixed), figures[0])
 
 
 def _likely_rolls(encounter: Encounter, figure: Figure) -> list[tuple[str, str]]:

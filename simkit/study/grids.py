@@ -105,7 +105,7 @@ def work_out(
         workers.do(Task(experiment, faulty, trials, experiment.seed, engine, replay=replay))
     pairs: dict[tuple[int, int], Weights] = defaultdict(lambda: defaultdict(int))
     for (_, counts, row, column, outcome, _), weight in joint.items():
-        if counts:
+        if counts and weight:
             pairs[row, column][outcome] += weight
     rows = _bands(formulas.rows, down, pairs)
     columns = _bands(formulas.columns, across, {(b, a): weights for (a, b), weights in pairs.items()})
@@ -193,7 +193,7 @@ def _bands(figure: Figure, roll: Single, pairs: Mapping[tuple[int, int], Weights
 
 def round_length(low: int, high: int, most: int) -> int:
     """The shortest round length that cuts a range into at most so many runs."""
-    lengths = (each * 10**power for power in range(21) for each in (1, 2, 5))
+    lengths: Iterable[int] = (each * 10**power for power in range(21) for each in (1, 2, 5))
     return next(each for each in lengths if high // each - low // each < most)
 
 
