@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from simkit.exact.spreads import Window
 from simkit.exact.windows import find_windows
-from simkit.exact.work import Work
+from simkit.exact.work import TooLarge, Work
 from simkit.graph.nodes import Loop, Node, Op, RollKey, in_order
 
 CHANCE = frozenset({Op.CHOICE, Op.ROLL, Op.RANK, Op.CARD, Op.FINAL})
@@ -34,6 +34,8 @@ class Course(NamedTuple):
         loop: Loop = wanted[0].data[0]
         states = sorted(set(loop.needed(wanted)) - {loop.step}, key=lambda state: state.data[1])
         nodes = step_nodes([loop.next[state] for state in states])
+        if any(node.op is Op.HEAP for node in nodes):
+            raise TooLarge  # only a crowd has them
         return Course(loop, tuple(states), tuple(n for n in nodes if not n.stepped and n.op is not CONST))
 
     def inputs(self) -> list[Node]:
@@ -61,6 +63,8 @@ class Plan:
             self.operands.update(dict.fromkeys(self.finals, inputs))
             order = in_order(self.targets, self._note_operands)
             whole = [*whole, *inputs]
+        if any(node.op is Op.HEAPS for node in order):
+            raise TooLarge
         work.spend(NODE_COST * len(order))
         self.position = {node: position for position, node in enumerate(order)}
         self.readers: dict[Node, list[Node]] = {node: [] for node in order}

@@ -9,6 +9,7 @@ from typing import Any
 from simkit import limits
 from simkit.errors import error
 from simkit.graph.nodes import (
+    ROLLS,
     Draw,
     Lookup,
     Loop,
@@ -25,6 +26,7 @@ from simkit.limits import LARGEST, SMALLEST
 
 CONST, ADD, SUB, MUL, SELECT, LOOKUP = Op.CONST, Op.ADD, Op.SUB, Op.MUL, Op.SELECT, Op.LOOKUP
 ARITHMETIC: dict[Op, Callable[[int, int], int]] = {ADD: add, SUB: sub, MUL: mul}
+_OF_THE_STEP = (*ROLLS, Op.BURST)  # these may be stepped though no operand is
 
 
 def unbounded_range(op: Op, a: Node, b: Node) -> tuple[int, int]:
@@ -342,7 +344,9 @@ class Graph:
             return ~self.equal(*args)
         if node.op in _MAKERS:
             return _MAKERS[node.op](self, *args)
-        return self.make(node.op, args, node.low, node.high, node.data, node.stepped)
+        return self.make(
+            node.op, args, node.low, node.high, node.data, node.stepped and node.op in _OF_THE_STEP
+        )
 
     def substitute(self, roots: Sequence[Node], changes: Mapping[Node, Node]) -> list[Node]:
         made = dict(changes)

@@ -11,8 +11,9 @@ from simkit.formula.syntax import Constant, Expr, Formula, Given, fold
 from simkit.graph.build import Graph
 from simkit.graph.column import Cast, Column
 from simkit.graph.decks import Pile
-from simkit.graph.faults import Site, guarded
+from simkit.graph.faults import Site, any_in, guarded
 from simkit.graph.formulas import Lowering
+from simkit.graph.lookup import read_name
 from simkit.graph.names import REPEAT, Names, deck_key, table_key
 from simkit.graph.nodes import Node
 from simkit.graph.steps import Steps
@@ -39,6 +40,7 @@ class Builder:
         self.sites: list[Site] = []
         self._site_numbers: dict[Hashable, int] = {}
         self._words: dict[str, int] = {}
+        self.worked: dict[Hashable, dict[Owner | None, Value]] = {}  # None is for any owner
         self._known: dict[Hashable, Any] = {}
 
     def once(self, key: Hashable, make: Callable[..., T], *args: object) -> T:
@@ -260,10 +262,33 @@ class Encounter:
             work = Lowering(self, formula, key, owner, stepped, path)
             if owner.side is not None and owner.member is not None:
                 work.shared = shared[owner.side]
-            value = values[owner] = work.value(formula.tree)
+            value = values[owner] = self._recalled(work)
             if value.kind is Kind.FRACTION:
                 raise work.error(formula.tree, "this is a fraction, which a name cannot hold", MAKE_WHOLE)
         return self.builder.column(scope, values, self.cast)
+
+    def _recalled(self, work: Lowering) -> Value:
+        """A formula that reads what it read before, for this owner or one like it, comes to the same."""
+        formula, once = work.formula, self.builder.once
+        inputs = (
+            None
+            if work.stepped or self.tracks_reach
+            else once((formula, self.names), self.names.inputs, formula)
+        )
+        if inputs is None:
+            return work.value(formula.tree)
+        names, tables = inputs
+        key = (
+            formula,
+            work.name,
+            *(read_name(work, name)[0] for name in names),
+            *map(self._inputs.__getitem__, tables),
+        )
+        known = self.builder.worked.setdefault(key, {})
+        if (value := known.get(None) or known.get(work.owner)) is None:
+            value = work.value(formula.tree)
+            known[work.owner if work.rolls or any_in(value).high else None] = value
+        return value
 
     def measure(self, figure: Figure) -> Measure:
         reads, needs = self.builder.once((self.names, figure), self.names.read_by, figure.formula)

@@ -7,7 +7,7 @@ from typing import Any
 
 from simkit.formula import syntax
 from simkit.formula.syntax import Expr
-from simkit.graph import dice, functions
+from simkit.graph import crowds, dice, functions
 from simkit.graph.faults import any_in, guarded
 from simkit.graph.lookup import read_name
 from simkit.graph.nodes import Node
@@ -76,7 +76,7 @@ class Lowering(Work):
             own = self.graph.entry(place, [each.fault for each in entries])
             over = entries[0].over and self.graph.entry(place, [each.over or each.node for each in entries])
             return entries[0]._replace(
-                node=self.graph.entry(place, [each.node for each in entries]),
+                node=crowds.entry(self, place, tuple(each.node for each in entries)),
                 over=over,
                 fault=self.first(listed.fault, position.fault, outside, own),
             )
@@ -173,6 +173,13 @@ class Lowering(Work):
                 chosen = self.choose(self.condition(part, condition), option, chosen)
             return chosen
 
+        lists = [each for each in results if isinstance(each, Many)]
+        if len(lists) == len(results) and all(isinstance(each, Single) for each in conditions):
+            # Single tests choose a whole list, so the lists need not be as long as each other.
+            size = work(*conditions, *(self.number(each.size, each.fault) for each in lists))
+            longest = max(len(each.entries) for each in lists)
+            padded = (each.entries + each.entries[:1] * (longest - len(each.entries)) for each in lists)
+            results = [Many(entries, size.node, size.fault) for entries in padded]
         return self.spread(at, at.conditions + at.results, conditions + results, work)
 
     def _given(self, at: syntax.Given) -> Value:

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial, reduce
-from itertools import accumulate
 from typing import NamedTuple
 
 from simkit.formula import syntax
 from simkit.formula.syntax import Call, Expr
-from simkit.graph import decks, dice
+from simkit.graph import crowds, decks, dice
 from simkit.graph.faults import any_in, guarded
 from simkit.graph.nodes import Node, Op
+from simkit.graph.ranges import never_above
 from simkit.graph.sorting import ranked
 from simkit.graph.values import Kind, Many, Single, Value
 from simkit.graph.work import Work
@@ -92,9 +92,9 @@ def _first(work: Work, at: Call) -> Value:
 
 def _pick(work: Work, at: Call) -> Value:
     truths, fault = _truths(work, at)
-    *before, options = accumulate(truths, initial=work.graph.false)
+    options = crowds.so_far(work, tuple(truths))[-1]
     nth = work.graph.choice(work.roll_key(f"pick{at.site}"), options).at_most(options)
-    return work.number(work.graph.total(seen < nth for seen in before), fault)
+    return work.number(crowds.nth_true(work, tuple(truths), nth), fault)
 
 
 def _size(work: Work, at: Call) -> Value:
@@ -149,8 +149,9 @@ def _sorted(work: Work, at: Call) -> Value:
             at.arguments[1], work.one(at.arguments[1], "how many to keep"), "how many to keep"
         )
         faults += [wanted.fault, work.fault(wanted.node < 0, at, "{} entries cannot be kept", wanted)]
-        size = wanted.node.at_least(0).at_most(size)
-    length = max(size.high, 1)
+        asked = wanted.node.at_least(0)
+        size = asked if never_above(asked, size) else asked.at_most(size)
+    length = min(max(size.high, 1), len(listed.entries))
     if listed.kind is Kind.FRACTION:
         return Many(_sorted_fractions(work, at, listed)[:length], size, work.first(*faults), True)
     work.numeric(at.arguments[0], listed.entries[0])
@@ -185,7 +186,10 @@ def _received(work: Work, at: Call) -> Value:
         amount = work.numeric(at.arguments[0], amount)
         return amount._replace(node=aimed * amount.node, fault=work.first(amount.fault, target.fault))
 
-    shares = work.each(at, at.arguments, share)
+    amounts, targets = map(work.value, at.arguments)
+    if heap := crowds.received(work, amounts, targets, place):
+        return work.number(heap, any_in(amounts), any_in(targets))
+    shares = work.spread(at, at.arguments, (amounts, targets), share)
     if isinstance(shares, Single):
         return shares
     faults = [any_in(shares)]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from simkit.errors import Problem, SimkitError, did_you_mean
 from simkit.files.plan import Side
 from simkit.files.rules import ByTrait, Ruleset, Table
-from simkit.formula.syntax import Call, Expr, Formula, Name, children
+from simkit.formula.syntax import Call, Expr, Formula, Name, children, walk
 from simkit.graph.functions import FUNCTIONS
 from simkit.graph.nodes import in_order
 
@@ -123,6 +123,14 @@ class Names:
         reads = self._keys(self.mentions(formula))
         needed = set(in_order(reads, lambda key: self.reads.get(key, ())))
         return reads, [key for key in self.order if key in needed]
+
+    def inputs(self, formula: Formula) -> tuple[list[Name], list[str]] | None:
+        """The names and tables that settle a formula's value. None if steps or its owner's place do too."""
+        parts = list(walk(formula.tree))
+        if any(isinstance(each, Call) and each.key in (*OVER_STEPS, "received", "draw") for each in parts):
+            return None
+        tables = [each.key for each in self.mentions(formula) if isinstance(each.at, Call)]
+        return list(dict.fromkeys(each for each in parts if isinstance(each, Name))), tables
 
     def traits_in_order(self, sides: Iterable[Side]) -> list[tuple[str, tuple[str, ...]]]:
         """Each trait and what it reads, since one may be rolled from another."""

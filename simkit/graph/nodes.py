@@ -41,6 +41,8 @@ class Op(IntEnum):
     ROLL = auto()  # the sum of the kept dice; data is a Term, and args are a Throw, then skip and keep
     RANK = auto()  # data is (Term, n): the nth highest die, from 1, or 0 past the last; args are a Throw
     CARD = auto()  # data is a Draw: a kind of card, from 1; args[0] is whether to draw, else it is 0
+    HEAPS = auto()  # data is how many; args are places and amounts by turns; its range is that of each heap
+    HEAP = auto()  # of some HEAPS, the sum of the amounts that have this place, from 0
     STATE = auto()  # as a step begins; data is (Loop, a number of its own)
     FINAL = auto()  # after the last step; data is the STATE node
     # The sampler rewrites the nodes that roll into these:

@@ -18,6 +18,22 @@ def width_of(low: int, high: int) -> int:
     return 1 if reach < 1 << 7 else 2 if reach < 1 << 15 else 4 if reach < 1 << 31 else 8
 
 
+def never_above(a: Node, b: Node, depth: int = 8) -> bool:
+    """Whether `a <= b` follows from their ranges, or from how `min` and `max` made them."""
+    if a is b or a.high <= b.low:
+        return True
+    if not depth:
+        return False
+    if a.op is Op.MAX:
+        return all(never_above(each, b, depth - 1) for each in a.args)
+    if b.op is Op.MIN:
+        return all(never_above(a, each, depth - 1) for each in b.args)
+    pairs = [(each, b) for each in a.args if a.op is Op.MIN] + [
+        (a, each) for each in b.args if b.op is Op.MAX
+    ]
+    return any(never_above(*pair, depth - 1) for pair in pairs)
+
+
 def few_values(root: Node) -> list[int] | None:
     """Every value that the node might have, if they are few."""
     known: dict[Node, set[int] | None] = {}

@@ -159,7 +159,8 @@ class Work(ABC):
             raise self.error(
                 at,
                 f"these lists do not pair up: their lengths are {lengths}",
-                "two lists pair up if they come from the same side, or have the same fixed length",
+                "two lists pair up if they come from the same side, or have the same fixed length\n"
+                "to pair others, cut both with `top(list, min(size(a), size(b)))`",
             )
         length = min(len(each.entries) for each in lists)
         columns = [

@@ -75,6 +75,8 @@ class Registers:
         self._free: dict[int, list[int]] = defaultdict(list)
 
     def take(self, width: int) -> int:
+        if not width:
+            return 0
         return self._free[width].pop() if self._free[width] else self.layout.room(self.lanes * width)
 
     def give_back(self, offset: int, width: int) -> None:
@@ -110,12 +112,15 @@ class Assembler:
             elif task not in self.places:
                 if task in skips:
                     self.rows[skips[task] - 1][OPERANDS + 1] = len(self.rows) - skips[task]
-                self.places[task] = self.registers.take(task.width) if task.width else 0
+                is_piled_on = task.kind is Op.HEAPS and bool(task.inputs)
+                self.places[task] = (
+                    self.place(task.inputs[0]) if is_piled_on else self.registers.take(_size(task))
+                )
                 self._write(task, self.places[task], [self.place(each) for each in task.inputs])
-                for each in inputs(task):
+                for each in inputs(task)[is_piled_on:]:
                     readers[each] -= 1
                     if not readers[each] and each not in kept:
-                        self.registers.give_back(self.places[each], each.width)
+                        self.registers.give_back(self.places[each], _size(each))
 
     def _write(self, task: Task, result: int, operands: list[int]) -> None:
         kind = task.kind
@@ -123,6 +128,10 @@ class Assembler:
             self._die(task, result, *operands)
         elif kind is Op.BURST:
             self._burst(task, result, operands)
+        elif kind is Op.HEAPS:
+            self._pile(task, result, operands)
+        elif kind is Op.HEAP:
+            self._pluck(task, result, *operands)
         elif kind is Op.WHEN:
             select = at_width((Op.SELECT, TRUTH, VALUE, VALUE), task.width)
             self.row(select, result, *operands, self.layout.constant(0, task.width))
@@ -145,6 +154,33 @@ class Assembler:
             self.row(kind, result, *operands, self.layout.holding(task.data, task.width), len(task.data))
         elif isinstance(kind, Instruction):
             self.row(kind, result or task.data, *operands)
+
+    def copy(self, width: int, result: int, source: int) -> None:
+        self.row(Instruction((Extra.CONVERT, VALUE), width, width), result, source)
+
+    def _pile(self, task: Task, heaps: int, operands: list[int]) -> None:
+        width, apart = task.width, task.width * self.registers.lanes
+        if not operands:
+            for at in range(task.heaps):
+                self.copy(width, heaps + at * apart, self.layout.constant(0, width))
+        elif isinstance(place := task.inputs[1], Constant):
+            heap = heaps + place.value * apart
+            self.row(at_width((Op.ADD, VALUE, VALUE), width), heap, heap, operands[2])
+        else:
+            self.row(Instruction((Extra.PILE, VALUE), place.width, width), heaps, *operands[1:], apart)
+
+    def _pluck(self, task: Task, result: int, heaps: int, place: int = 0) -> None:
+        apart = task.width * self.registers.lanes
+        if place:
+            self.row(
+                Instruction((Extra.PLUCK, VALUE), task.inputs[1].width, task.width),
+                result,
+                place,
+                heaps,
+                apart,
+            )
+        else:
+            self.copy(task.width, result, heaps + task.data * apart)
 
     def _die(self, task: Task, result: int, faces: int, word: int = 0) -> None:
         layout, (die, most_faces) = self.layout, task.data
@@ -174,9 +210,9 @@ class Assembler:
         layout, (stream, values, counts_successes, most) = self.layout, task.data
         shape = layout.holding([most, counts_successes, task.width, layout.scratch])
         table = layout.holding(values) if values else 0
-        self.row(
-            Instruction((Extra.CONVERT, VALUE), task.width, task.width),
-            result,
-            layout.constant(0, task.width),
-        )
+        self.copy(task.width, result, layout.constant(0, task.width))
         self.row(Scalar.BURST, result, *operands, table, key_of(layout.seed, stream), self.clocks, shape)
+
+
+def _size(task: Task) -> int:
+    return task.width * (task.heaps or 1)

@@ -44,6 +44,8 @@ class Extra(IntEnum):
     STEP_WORDS = auto()  # random bits for each lane's own encounter and step
     GATHER = auto()  # (position, table)
     SHUFFLE = auto()  # (position, table, size), where both the positions and the table are bytes
+    PILE = auto()  # (place, amount, bytes between heaps): adds to the heaps, which are the result
+    PLUCK = auto()  # (place, heaps, bytes between heaps)
     COUNT = auto()  # adds truth values to a tally
     SUM = auto()
     DOT = auto()
@@ -172,6 +174,8 @@ def _every_instruction() -> list[Instruction]:
     found += [Instruction((Extra.GATHER, VALUE), *pair) for pair in product(WIDTHS[:3], WIDTHS)]
     found += [Instruction(_pair(op), 8, 1) for op in OVERFLOWS.values()]
     found += [Instruction(_pair(Extra.PRODUCT), width, 2 * width) for width in WIDTHS[:3]]
+    for op in (Extra.PILE, Extra.PLUCK):
+        found += [Instruction((op, VALUE), *pair) for pair in product(WIDTHS[:2], WIDTHS)]
     for pattern, totals in TOTALS.items():
         found += [Instruction(pattern, width, total) for width in WIDTHS for total in totals[width]]
     found += [Instruction((Extra.ROLL,), 2, 1, sharing) for sharing in range(5)]

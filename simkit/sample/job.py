@@ -13,7 +13,7 @@ from simkit.graph.build import Graph
 from simkit.graph.nodes import Loop, Node, Op, in_order
 from simkit.graph.ranges import few_values
 from simkit.sample.assemble import Assembler, Layout, Program, Registers
-from simkit.sample.instructions import HASH_SLOTS, TILE, VALUE, VECTOR, Extra, Instruction, Scalar
+from simkit.sample.instructions import HASH_SLOTS, TILE, VECTOR, Scalar
 from simkit.sample.rewrite import Rewriter, reads
 from simkit.sample.selection import Selector, Task, copy, width
 from simkit.sample.streams import key_of
@@ -22,6 +22,7 @@ from simkit.sample.tallies import MOST_BINS, Wanted
 MOST_COMPARISONS = 24  # bytes of outcomes: beyond this, counting in bins is faster than comparing with each
 SHELF_BYTES = 8 << 20
 STEP_CACHE_BYTES = 48 << 10
+LEAST_STEP_VECTORS = 4
 ROWS_BETWEEN_PAUSES = 400_000  # about 20 ms
 
 
@@ -137,10 +138,14 @@ class Job:
             states.remove(loop.going)
         watched = [node for node in self.wanted.columns if node.stepped]
         done, *made = self._rewrite([~going, *(loop.next[state] for state in states), *watched])
-        inside = in_order([done, *made], lambda node: node.args if node.stepped else ())
-        outside = [node for node in inside if not node.stepped and not node.fixed]
+        inside = in_order([done, *made], lambda node: node.args if _is_worked_in_steps(node) else ())
+        outside = [node for node in inside if not _is_worked_in_steps(node) and not node.fixed]
         carried = {node: Task(Op.STATE, (), width(node)) for node in (*states, *outside)}
-        lanes = min(max(STEP_CACHE_BYTES // (3 * sum(map(width, carried)) + 40) // VECTOR, 4) * VECTOR, TILE)
+        lanes = min(
+            max(STEP_CACHE_BYTES // (3 * sum(map(width, carried)) + 40) // VECTOR, LEAST_STEP_VECTORS)
+            * VECTOR,
+            TILE,
+        )
         registers = self._registers.setdefault(lanes, Registers(layout, lanes))
         clocks, finished, progress = registers.take(8), registers.take(1), layout.room(24)
         assembler = Assembler(
@@ -168,9 +173,7 @@ class Job:
         ]
         assembler.write([*stores, *changes.values()])
         for register, task in changes.items():
-            assembler.row(
-                Instruction((Extra.CONVERT, VALUE), task.width, task.width), register, assembler.places[task]
-            )
+            assembler.copy(task.width, register, assembler.places[task])
         for task in {*changes.values(), *carried.values()}:
             registers.give_back(assembler.places[task], task.width)
         return Repeat(assembler.program(), progress)
@@ -190,6 +193,11 @@ class Job:
             return [register, lanes, source, 0]
         shelf = self._finals[self.graph.final(node)] = self._shelf(node)
         return [register, lanes, source, shelf.offset]
+
+
+def _is_worked_in_steps(node: Node) -> bool:
+    """Heaps are more than one register, so they are piled anew and not carried."""
+    return node.stepped or node.op is Op.HEAPS
 
 
 def _store(selector: Selector, node: Node, shelf: Shelf, lanes: int) -> Task:

@@ -51,6 +51,7 @@ class Task:
     inputs: tuple["Task | Constant", ...]
     width: int  # of the result; 0 where there is none
     data: Any = None
+    heaps: int = 0  # how many registers its result is, if it is heaps
     converted: dict[int, "Task"] = field(default_factory=dict)
 
 
@@ -188,9 +189,27 @@ class Selector:
             case Op.OVERFLOWS:
                 instruction = Instruction((OVERFLOWS[node.data], VALUE, VALUE), 8, 1)
                 return Task(instruction, (self.operand(args[0], 8), self.operand(args[1], 8)), 1)
+            case Op.HEAPS:
+                return self._piled(node)
+            case Op.HEAP:
+                place = args[1].low if args[1].fixed else None
+                inputs = [
+                    self._tasks[args[0]],
+                    *([] if args[1].fixed else [self.register(args[1], width(args[1]))]),
+                ]
+                return Task(Op.HEAP, tuple(inputs), width(node), place)
             case Op.LOOKUP:
                 return self._gather(node)
         return self._planned(*self._plans[node])
+
+    def _piled(self, node: Node) -> Task:
+        """One task for each amount, each taking over the registers of the last."""
+        lanes = width(node)
+        heaps = Task(Op.HEAPS, (), lanes, heaps=node.data)
+        for place, amount in zip(node.args[::2], node.args[1::2], strict=True):
+            inputs = (heaps, self.operand(place, width(place)), self.register(amount, lanes))
+            heaps = Task(Op.HEAPS, inputs, lanes, heaps=node.data)
+        return heaps
 
     def offset(self, node: Node, low: int, lanes: int) -> Task:
         """`node - low`, to be read without sign."""

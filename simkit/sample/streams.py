@@ -11,6 +11,7 @@ from simkit.limits import LARGEST, SMALLEST
 SMALL = 1024  # up to here 16 bits are seldom rejected; larger dice take 32
 # Common dice for several encounters come from the same 16 bits: as many as keep rejections rare.
 SHARING = {2: 4, 3: 4, 4: 4, 6: 3, 8: 4, 10: 2, 12: 2, 20: 2}
+FEW = 4  # so many of each side share words with the other side; the rest fill words of their own
 
 
 class Die(NamedTuple):
@@ -57,7 +58,9 @@ def _die(key: RollKey, index: int, throw: str, faces: Node, width: int, sharing:
         return graph.make(Op.DIE, (faces,), 1, faces.high, Die(stream, width, sharing))
     # Lanes in a repeat hold unrelated encounters, so a word is shared between owners, or the dice of a term.
     group, seat = _seat(key, index)
-    word, part = divmod(seat if key.side is None else 2 * seat + key.side, 8 // width)
+    if key.side is not None:
+        group, seat = ((group, key.side), seat) if seat >= FEW else (group, 2 * seat + key.side)
+    word, part = divmod(seat, 8 // width)
     stream = repr((key.name, group, throw, width, word))
     bits = graph.make(Op.BITS, (), SMALLEST, LARGEST, (stream, width), stepped=True)
     return graph.make(Op.DIE, (faces, bits), 1, faces.high, Die(stream, width, part=part))

@@ -19,13 +19,18 @@ from simkit.sample.instructions import (
     Pattern,
     leaves,
 )
-from simkit.sample.kernel.vectors import BIT, I32, I64, Fields, Vectors
+from simkit.sample.kernel.vectors import BIT, I32, I64, PAGE, Fields, Vectors
 
 TALLY = ir.IntType(256)  # holds the squares of 64-bit values over any number of trials
 # The widths from which processors have no vector form of an operation.
-_ONE_BY_ONE_FROM = {Extra.GATHER: 1, Extra.DOT: 4, Op.DIV: 8, Op.MUL: 8} | dict.fromkeys(
-    OVERFLOWS.values(), 8
-)
+_ONE_BY_ONE_FROM = {
+    Extra.GATHER: 1,
+    Extra.PILE: 1,
+    Extra.PLUCK: 1,
+    Extra.DOT: 4,
+    Op.DIV: 8,
+    Op.MUL: 8,
+} | dict.fromkeys(OVERFLOWS.values(), 8)
 
 
 class Loop(Vectors):
@@ -40,7 +45,8 @@ class Loop(Vectors):
         self.operands = [fields.operand(*each) for each in enumerate(self.widths)]
         self.result = fields.address()
         # Read before the loop, where no store can be thought to change them.
-        self.table, self.table_size = fields.address(OPERANDS + 1), fields.number(OPERANDS + 2)
+        self.first, self.second = fields.address(OPERANDS), fields.address(OPERANDS + 1)
+        self.third = fields.number(OPERANDS + 2)
 
     def write(self, lanes: Any) -> None:
         if self.op in TALLIES:
@@ -48,7 +54,26 @@ class Loop(Vectors):
             return
         width = self.instruction.result
         with cgutils.for_range_slice(self.b, I64(0), lanes, I64(self.lanes)) as (lane, _):
-            self.store(self.at(self.result, lane, width), self.sized(self._work(lane), 8 * width))
+            if self.op is Extra.PILE:
+                heap = self._in_heaps(self.result, lane)
+                self.store(
+                    heap,
+                    self.b.add(self.load(heap, width), self.load(self.at(self.second, lane, width), width)),
+                )
+            elif self.op is Extra.PLUCK:
+                self.store(
+                    self.at(self.result, lane, width), self.load(self._in_heaps(self.second, lane), width)
+                )
+            else:
+                self.store(self.at(self.result, lane, width), self.sized(self._work(lane), 8 * width))
+
+    def _in_heaps(self, heaps: Any, lane: Any) -> Any:
+        width = self.instruction.width
+        place = self._number(self.load(self.at(self.first, lane, width), width))
+        return self.b.add(self.at(heaps, lane, self.instruction.result), self.b.mul(place, self.third))
+
+    def _number(self, one_lane: Any) -> Any:
+        return self.b.zext(self.b.extract_element(one_lane, I32(0)), I64)
 
     def _tally(self, lanes: Any) -> None:
         """The instruction's `result` is the width that one tile's total needs."""
@@ -108,26 +133,23 @@ class Loop(Vectors):
 
     def gather(self, position: Any) -> Any:
         width = self.instruction.result
-        index = self.b.zext(self.b.extract_element(position, I32(0)), I64)
-        return self.load(self.at(self.table, index, width), width)
+        return self.load(self.at(self.second, self._number(position), width), width)
 
     def shuffle(self, position: Any) -> Any:
-        """Looks bytes up a page at a time. LLVM sees each page as one instruction: TBL, or PSHUFB."""
-        b = self.b
-        found, page = cgutils.alloca_once_value(b, self._page(I64(0), position)), self.fields.hidden(SHUFFLED)
-        with cgutils.for_range_slice(b, page, self.table_size, page) as (first, _):
+        """Looks bytes up a page at a time."""
+        b, size = self.b, self.fields.hidden(PAGE)
+        found = cgutils.alloca_once_value(b, self._page(I64(0), position))
+        with cgutils.for_range_slice(b, size, self.third, size) as (first, _):
             within = b.sub(position, self.spread(b.trunc(first, ir.IntType(8))))
             is_later = b.icmp_signed(">=", within, self.like(within, 0))
             b.store(b.select(is_later, self._page(first, within), b.load(found)), found)
         return b.load(found)
 
     def _page(self, first: Any, position: Any) -> Any:
-        b, within = self.b, self.b.and_(position, self.like(position, SHUFFLED - 1))
-        page = Vectors(b, SHUFFLED).load(b.add(self.table, first), 1)
-        found = ir.Constant(self.of(8), None)
-        for lane in map(I32, range(self.lanes)):
-            found = b.insert_element(found, b.extract_element(page, b.extract_element(within, lane)), lane)
-        return found
+        b, one = self.b, Vectors(self.b, SHUFFLED)
+        page = [one.load(b.add(b.add(self.second, first), I64(at)), 1) for at in range(0, PAGE, SHUFFLED)]
+        runs = (self.lanes_of(position, range(at, at + SHUFFLED)) for at in range(0, self.lanes, SHUFFLED))
+        return self.joined([one.shuffled(page, run) for run in runs])
 
 
 _WORK: dict[int, Callable[..., Any]] = {

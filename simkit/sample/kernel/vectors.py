@@ -19,7 +19,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 Row = Any  # a pointer to an instruction
 
 BIT, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
-SLOW_MULTIPLY = platform.machine().lower() in ("aarch64", "arm64")  # and no instruction for the high half
+IS_ARM = platform.machine().lower() in ("aarch64", "arm64")
+PAGE = 64 if IS_ARM else 16  # bytes of a table that one instruction can look up in
 OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
@@ -68,10 +69,30 @@ class Vectors:
         chosen = list(order)
         return self.b.shuffle_vector(value, value, ir.Constant(ir.VectorType(I32, len(chosen)), chosen))
 
+    def joined(self, parts: list[Any]) -> Any:
+        while len(parts) > 1:
+            both = list(range(2 * parts[0].type.count))
+            order = ir.Constant(ir.VectorType(I32, len(both)), both)
+            parts = [self.b.shuffle_vector(a, b, order) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        return parts[0]
+
+    def _call(self, name: str, result: Any, *args: Any) -> Any:
+        signature = ir.FunctionType(result, [each.type for each in args])
+        return self.b.call(cgutils.get_or_insert_function(self.b.module, signature, name), args)
+
     def reduce(self, kind: str, value: Any) -> Any:
         name = f"llvm.vector.reduce.{kind}.v{self.lanes}i{value.type.element.width}"
-        signature = ir.FunctionType(value.type.element, [value.type])
-        return self.b.call(cgutils.get_or_insert_function(self.b.module, signature, name), [value])
+        return self._call(name, value.type.element, value)
+
+    def shuffled(self, page: list[Any], positions: Any) -> Any:
+        """The bytes of a page at 16 positions. A position past the page gives anything."""
+        if IS_ARM:
+            return self._call("llvm.aarch64.neon.tbl4.v16i8", positions.type, *page, positions)
+        # LLVM sees this as PSHUFB.
+        b, within, found = self.b, self.b.and_(positions, self.like(positions, PAGE - 1)), page[0]
+        for lane in map(I32, range(self.lanes)):
+            found = b.insert_element(found, b.extract_element(page[0], b.extract_element(within, lane)), lane)
+        return found
 
     def pick(self, sign: str, a: Any, b: Any) -> Any:
         return self.b.select(self.b.icmp_signed(sign, a, b), a, b)
@@ -83,9 +104,10 @@ class Vectors:
         """The high and the low, without sign."""
         bits, lanes = a.type.element.width, self.lanes
         wide = self.b.mul(self.sized(a, 2 * bits, False), self.sized(b, 2 * bits, False))
-        if not SLOW_MULTIPLY:
+        if not IS_ARM:
             return self.sized(self.b.lshr(wide, self.like(wide, bits)), bits), self.b.mul(a, b)
-        # Taken from two vectors, or LLVM would work the low half out again by multiplying.
+        # Arm's multiplies are dear. The halves are taken from two vectors,
+        # or LLVM would work the low half out again by multiplying.
         parts = [
             self.b.bitcast(self.lanes_of(wide, range(at, at + lanes // 2)), a.type) for at in (0, lanes // 2)
         ]
