@@ -125,6 +125,14 @@ def test_many_values_are_banded_evenly():
     assert values(grid) == {(f"{low} to {low + 4}", b): low + 2 for low in range(1, 100, 5) for b in (1, 2)}
 
 
+def test_an_exploding_dies_tail_is_one_band():
+    grid = simkit.grid({"rules": {"encounter": {"a": "d6!", "b": "d2"}}, "report": "a"})
+    *head, tail = grid.matrix[:, 0]
+    assert head == [str(value) for value in range(1, 18) if value % 6]
+    assert tail.startswith("19 to ")
+    assert cells(grid)[tail, 1]["chance"] == pytest.approx(1 / 6**3 / 2)
+
+
 def test_the_default_is_each_sides_own_roll():
     rules = {"side": {"luck": "d10", "die": "d4", "acts_first": "die > foe.die"}}
     expected = {(a, b): (b > a) - (a > b) for a, b in product(range(1, 5), repeat=2)}

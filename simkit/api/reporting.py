@@ -20,6 +20,7 @@ from simkit.show.grids import Layout, layout
 from simkit.show.text import to_text
 from simkit.study import checks
 from simkit.study.cases import chosen_case, label_text
+from simkit.study.evidence import Solved
 from simkit.study.grid_formulas import UNSTATED
 from simkit.study.grids import Squares, merged, work_out
 from simkit.study.results import fraction_text
@@ -191,6 +192,9 @@ def _grids(experiment: Experiment, workers: Workers) -> tuple[list[Squares], str
         except SimkitError as raised:  # an inherited grid may not suit these rules, and is not the point
             note = f"A grid could not be drawn: {raised.problems[0].message}."
         else:
-            if len(merged(drawn.pairs.values())) > 1 and all(drawn.pairs != each.pairs for each in found):
+            tells = (
+                len({frozenset(Solved(each, True).chances().items()) for each in drawn.pairs.values()}) > 1
+            )
+            if tells and all(drawn.pairs != each.pairs for each in found):
                 found.append(drawn)
     return found, note

@@ -34,7 +34,8 @@ class Layout:
         sizes = [abs(grid.mean(cell).value or 0) for line in self.cells for cell in line]
         self._halfway = (min(sizes, default=0) + max(sizes, default=0)) / 2
 
-    def blocks(self, whole: bool = False) -> Iterator[Block]:
+    def blocks(self, room: int | None) -> Iterator[Block]:
+        """Columns that take more than `room` characters go on beneath."""
         grid, (rows, columns, figure) = self.grid, self.grid.formulas
         setup = grid.experiment.setup(grid.case.variant, grid.case.point)
         if case := case_of(grid.experiment, Row(setup.variant, setup.point, "", False, Estimate())):
@@ -43,7 +44,7 @@ class Layout:
         if not grid.pairs:
             yield from (BLANK, Words("No encounter met the figure's condition."))
             return
-        for sheet in self._sheets(whole):
+        for sheet in self._sheets(room):
             yield from (BLANK, sheet)
         yield from (BLANK, self._counts(), BLANK, Words(" ".join(self._legend()), "dim"))
 
@@ -68,8 +69,7 @@ class Layout:
         above, below = (gainer, _OTHER[gainer]) if gainer else ("above", "below")
         return TONES[above if value > 0 else below][abs(value) > self._halfway]
 
-    def _sheets(self, whole: bool) -> Iterator[Sheet]:
-        """A grid too wide for a screen goes on beneath."""
+    def _sheets(self, room: int | None) -> Iterator[Sheet]:
         grid = self.grid
         down, across = ([label_text(band.label) for band in bands] for bands in (grid.rows, grid.columns))
         texts = [[self.text(cell) for cell in line] for line in self.cells]
@@ -81,8 +81,8 @@ class Layout:
             ]
             for line in zip(texts, self.cells, strict=True)
         ]
-        room = max((WIDTH - widest(down)) // (max(width, widest(across)) + GAP), 1)
-        step = len(across) if whole else ceil(len(across) / ceil(len(across) / room))
+        fit = max((room - widest(down)) // (max(width, widest(across)) + GAP), 1) if room else len(across)
+        step = ceil(len(across) / ceil(len(across) / fit))
         for at in range(0, len(across), step):
             rows: list[list[Cell]] = [
                 [Words(label, "bold"), *line[at : at + step]] for label, line in zip(down, lines, strict=True)
@@ -137,4 +137,4 @@ class Layout:
 def layout(grid: Squares, whole: bool = False) -> list[Block]:
     experiment = grid.experiment
     title = experiment.title or experiment.setup(grid.case.variant, grid.case.point).rules.title
-    return [*([Words(title, "bold")] if title else []), *Layout(grid).blocks(whole)]
+    return [*([Words(title, "bold")] if title else []), *Layout(grid).blocks(None if whole else WIDTH)]

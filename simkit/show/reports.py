@@ -22,6 +22,7 @@ from simkit.version import __version__
 MOST_FIGURES = 1_000  # in a table that is given whole
 MOST_COLUMNS = 12
 MOST_CLAIMS = 60
+PAGE_ROOM = 96  # characters of a grid
 _HOLDS = {"pass": Words("✓ holds"), "fail": Words("✗ fails", "bold"), "unsure": Words("? unsure", "bold")}
 
 
@@ -49,7 +50,7 @@ class Report:
             warnings=[*results.warnings(figures), *self._failures()],
             galleries=self.galleries,
             candidates=list(self._candidates()),
-            grids=[list(grids.Layout(each).blocks(whole=True)) for each in self.grids],
+            grids=list(self._grids()),
             no_grid=self.no_grid,
             table=list(self._table()),
             claims=list(self._claims()),
@@ -62,6 +63,12 @@ class Report:
     def _candidates(self) -> Iterator[Block]:
         if self.ranking:
             yield from tuning.details(self.ranking, len(self.ranking.candidates) <= MOST_CLAIMS)
+
+    def _grids(self) -> Iterator[tuple[list[Block], bool]]:
+        """Each with whether it needs the whole width of the page."""
+        for drawn in map(grids.Layout, self.grids):
+            blocks = list(drawn.blocks(PAGE_ROOM))
+            yield blocks, len(self.grids) == 1 or blocks != list(drawn.blocks(PAGE_ROOM // 2))
 
     def _table(self) -> Iterator[Block]:
         figures, experiment = self.figures, self.figures.experiment

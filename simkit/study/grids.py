@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Literal, NamedTuple
 
 from simkit.errors import SimkitError
@@ -23,6 +23,7 @@ from simkit.study.grid_formulas import GridFormulas, grid_formulas, net
 from simkit.study.workers import Workers
 
 MOST_BANDS = 20  # of numbers, down or across; more are banded
+THIN_TAIL = 0.005
 MOST_WORDS = 50  # down or across
 MOST_COMBINATIONS = 1_000_000  # of row, column and figure, when sampling
 
@@ -186,9 +187,17 @@ def _bands(figure: Figure, roll: Single, pairs: Mapping[tuple[int, int], Weights
         cells[value][other] = Solved(weights, True).chances()
     runs = [tuple(run) for _, run in groupby(values, cells.get)]
     if len(runs) > MOST_BANDS:
-        length = round_length(values[0] - 1, values[-1] - 1, MOST_BANDS)
-        runs = [tuple(run) for _, run in groupby(values, lambda value: (value - 1) // length)]
+        runs = _even_runs(merged({value: sum(weights.values())} for (value, _), weights in pairs.items()))
     return [Band(span_text(run[0], run[-1]), run) for run in runs]
+
+
+def _even_runs(weights: Weights) -> list[tuple[int, ...]]:
+    """A long, thin tail, such as an exploding die's, is one run."""
+    values, total = tuple(weights), sum(weights.values())
+    thin = sum(each / total <= THIN_TAIL for each in accumulate(reversed(weights.values())))
+    head, tails = (values[:-thin], [values[-thin:]]) if 2 * thin > len(values) else (values, [])
+    length = round_length(head[0] - 1, head[-1] - 1, MOST_BANDS - len(tails))
+    return [tuple(run) for _, run in groupby(head, lambda value: (value - 1) // length)] + tails
 
 
 def round_length(low: int, high: int, most: int) -> int:
