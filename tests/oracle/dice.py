@@ -17,7 +17,7 @@ TESTS = {
     ">=": operator.ge,
 }
 TAIL = Fraction(1, 10**13)  # past simkit's own cut, so that it can show nothing that is not listed here
-MOST_DICE, MOST_HANDS = 12, 3_000
+MOST_DICE, MOST_TOTALS, MOST_HANDS = 12, 250, 3_000
 
 
 class Fault(Exception):
@@ -115,6 +115,8 @@ def _exploded(first_throw, faces, explosive, score):
         raise Fault("an endless explosion")
     done, rolling, throw = Counter(), {0: Fraction(1)}, first_throw
     while sum(rolling.values()) > TAIL:
+        if len(done) > MOST_TOTALS:
+            raise TooLarge
         again = Counter()
         for (so_far, chance), (face, share) in product(rolling.items(), throw.items()):
             (again if face in explosive else done)[so_far + score(face)] += chance * share
