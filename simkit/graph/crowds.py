@@ -6,6 +6,7 @@ not solve a repeat with so many members anyway.
 
 from collections.abc import Sequence
 from itertools import accumulate
+from math import prod
 
 from simkit.graph.nodes import Node, Op
 from simkit.graph.values import Kind, Many, Value
@@ -18,8 +19,7 @@ LONG_TO_PICK_FROM = 48
 
 
 def _is_crowded(work: Work, length: int, least: int = LONG) -> bool:
-    party, monsters = work.encounter.cast.members
-    return work.stepped and length >= least and len(party) * len(monsters) >= PAIRS
+    return work.stepped and length >= least and prod(map(len, work.encounter.cast.members)) >= PAIRS
 
 
 def _heaps(places: Sequence[Node], amounts: Sequence[Node], count: int, apart: bool) -> Node:

@@ -1,4 +1,4 @@
-"""Lowers `draw`. Every draw of a deck, by any owner, takes its turn in one fixed order."""
+"""Lowers `draw` and `deal`. Every draw of a deck, by any owner, takes its turn in one fixed order."""
 
 from dataclasses import dataclass, replace
 
@@ -23,7 +23,7 @@ class Pile:
 def draw(work: Work, at: Call) -> Value:
     named = at.arguments[0]
     if not isinstance(named, Name) or named.owner or named.members:
-        raise work.error(named, "`draw` needs the name of a deck first", "as in `draw(action, 2)`")
+        raise work.error(named, f"`{at.key}` needs the name of a deck first", f"as in `{at.key}(action, 2)`")
     pile = work.encounter.piles[named.key]
     if pile.stepped not in (None, work.stepped):
         raise work.error(
@@ -41,7 +41,7 @@ def draw(work: Work, at: Call) -> Value:
     kinds = []
     for index in range(max(size.high, 1)):
         work.graph.spend(len(pile.cards))
-        key = work.roll_key(f"draw{at.site}.{index}")
+        key = work.roll_key(f"{at.key}{at.site}.{index}")
         kinds.append(
             work.graph.card(Draw(key, named.key, counts, pile.cards, names), work.reached & (size > index))
         )
@@ -53,10 +53,11 @@ def draw(work: Work, at: Call) -> Value:
     fault = work.first(wanted.fault, work.fault((taken > sum(counts)) & (wanted.node > 0), at, message))
     faces = work.alike(at, [work.constant(at, card) for card in names])
     nodes = [each.node for each in faces]
-    hand = [faces[0]._replace(node=work.graph.entry(kind, nodes)) for kind in ranked(kinds, len(kinds))]
+    order = ranked(kinds, len(kinds)) if at.key == "draw" else kinds
+    hand = [faces[0]._replace(node=work.graph.entry(kind, nodes)) for kind in order]
     if len(at.arguments) == 1:
         return hand[0]._replace(fault=fault)
-    return Many(tuple(hand), size, fault, highest_first=True)
+    return Many(tuple(hand), size, fault, highest_first=at.key == "draw")
 
 
 def _how_many(work: Work, at: Call) -> Single:

@@ -174,9 +174,10 @@ class Lowering(Work):
             return chosen
 
         lists = [each for each in results if isinstance(each, Many)]
-        if len(lists) == len(results) and all(isinstance(each, Single) for each in conditions):
+        tests = [each for each in conditions if isinstance(each, Single)]
+        if len(lists) == len(results) and len(tests) == len(conditions):
             # Single tests choose a whole list, so the lists need not be as long as each other.
-            size = work(*conditions, *(self.number(each.size, each.fault) for each in lists))
+            size = work(*tests, *(self.number(each.size, each.fault) for each in lists))
             longest = max(len(each.entries) for each in lists)
             padded = (each.entries + each.entries[:1] * (longest - len(each.entries)) for each in lists)
             results = [Many(entries, size.node, size.fault) for entries in padded]

@@ -97,6 +97,19 @@ def _pick(work: Work, at: Call) -> Value:
     return work.number(crowds.nth_true(work, tuple(truths), nth), fault)
 
 
+def _matches(work: Work, at: Call) -> Value:
+    """The size of each set of equal entries, largest first. Zeros keep the list's length."""
+    listed, graph = work.listed(at.arguments[0], "`matches`"), work.graph
+    if listed.kind is Kind.FRACTION:
+        work.whole(at.arguments[0], listed.entries[0], "what `matches` compares")
+    entries, sizes = list(listed.with_presence()), []
+    for place, (entry, there) in enumerate(entries):
+        same = [present & entry.node.equals(other.node) for other, present in entries]
+        is_first = there & ~reduce(Node.__or__, same[:place], graph.false)
+        sizes.append(is_first * graph.total(same[place:]))
+    return Many(tuple(map(work.number, ranked(sizes, len(sizes)))), listed.size, any_in(listed), True)
+
+
 def _size(work: Work, at: Call) -> Value:
     listed = work.listed(at.arguments[0], "`size`")
     return work.number(listed.size, listed.fault)
@@ -188,7 +201,9 @@ def _received(work: Work, at: Call) -> Value:
 
     amounts, targets = map(work.value, at.arguments)
     if heap := crowds.received(work, amounts, targets, place):
-        return work.number(heap, any_in(amounts), any_in(targets))
+        return work.number(
+            heap, *(work.encounter.builder.once(each, any_in, each) for each in (amounts, targets))
+        )
     shares = work.spread(at, at.arguments, (amounts, targets), share)
     if isinstance(shares, Single):
         return shares
@@ -223,6 +238,8 @@ FUNCTIONS = {
     "sort": Function(_sorted, "list"),
     "top": Function(_sorted, "list, n", 2, 2),
     "draw": Function(decks.draw, "deck, n", 1, 2),
+    "deal": Function(decks.draw, "deck, n", 2, 2),
+    "matches": Function(_matches, "list"),
     "received": Function(_received, "amounts, targets", 2, 2),
     "first": Function(_first, "list"),
     "pick": Function(_pick, "list"),

@@ -37,8 +37,15 @@ def _column(work: Work, at: Name) -> Column:
         )
     if work.stepped:
         raise work.error(at, f"`{key}` is known only after the steps")
-    ways = "`steps`" if key == "step" else f"`total({key})`, `ever({key})` or `last({key})`"
-    raise work.error(at, f"`{key}` has a new value in each step", f"outside the repeat, use {ways}")
+    advice = (
+        f"outside the repeat, use `total({key})`, `ever({key})` or `last({key})`\n"
+        "`last` sees the states as the last step began; for their final values, write the formula outside"
+    )
+    raise work.error(
+        at,
+        f"`{key}` has a new value in each step",
+        "outside the repeat, use `steps`" if key == "step" else advice,
+    )
 
 
 def _of_others(work: Work, at: Name, column: Column) -> Value:

@@ -57,7 +57,7 @@ def mentions(formula: Formula, tables: frozenset[str]) -> tuple[Mention, ...]:
             elif at.key in OVER_STEPS:
                 in_steps = True
                 yield Mention(REPEAT, formula, at, False)
-            elif at.key == "draw" and parts and isinstance(deck := parts[0], Name):
+            elif at.key in ("draw", "deal") and parts and isinstance(deck := parts[0], Name):
                 yield Mention(deck_key(deck.key), formula, parts.pop(0), in_steps)
         for part in parts:
             yield from inside(part, in_steps)
@@ -127,7 +127,9 @@ class Names:
     def inputs(self, formula: Formula) -> tuple[list[Name], list[str]] | None:
         """The names and tables that settle a formula's value. None if steps or its owner's place do too."""
         parts = list(walk(formula.tree))
-        if any(isinstance(each, Call) and each.key in (*OVER_STEPS, "received", "draw") for each in parts):
+        if any(
+            isinstance(each, Call) and each.key in (*OVER_STEPS, "received", "draw", "deal") for each in parts
+        ):
             return None
         tables = [each.key for each in self.mentions(formula) if isinstance(each.at, Call)]
         return list(dict.fromkeys(each for each in parts if isinstance(each, Name))), tables
@@ -183,9 +185,10 @@ class Names:
             return formula.problem(at, f"`{key}` is a table", f"look a row up with `{key}(…)`")
         if key in rules.decks:
             return formula.problem(at, f"`{key}` is a deck", f"take a card with `draw({key})`")
+        as_text = f"if it is a word, put it in single quotes: `'{key}'`" * (not at.owner and not at.members)
         known = [each.name for group in (rules.params, rules.traits) for each in group.values()]
         known += [*(each.name for each in rules.definitions.values()), *ALWAYS_THERE, "true", "false"]
-        return formula.problem(at, f"unknown name `{key}`", did_you_mean(key, known))
+        return formula.problem(at, f"unknown name `{key}`", did_you_mean(key, known) or as_text)
 
     def _in_order(
         self,
@@ -205,7 +208,12 @@ class Names:
         message = f"these names go round in a circle: {' → '.join(map(self._spelling, circle))}"
         advice = "a formula cannot depend on itself; to carry a value between steps, use `start` and `next`"
         if REPEAT in circle:
-            advice = "a formula inside the repeat cannot read what is known only after it"
+            advice = (
+                "a formula inside the repeat cannot read what is known only after it\n"
+                "rules have one `[repeat]`, so two rulesets that each have one share their steps"
+            )
+        elif circle[0].endswith("()"):
+            advice = "a table cannot call itself; for a roll again, call a second table that lacks that row"
         links = (each for a, b in pairwise(circle) for each in found[a] if seen_as(each.key) == b)
         if link := next(links, None):
             raise link.formula.error(link.at, message, advice)

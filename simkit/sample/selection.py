@@ -191,13 +191,12 @@ class Selector:
                 return Task(instruction, (self.operand(args[0], 8), self.operand(args[1], 8)), 1)
             case Op.HEAPS:
                 return self._piled(node)
+            case Op.HEAP if args[1].fixed:
+                return Task(Op.HEAP, (self._tasks[args[0]],), width(node), args[1].low)
             case Op.HEAP:
-                place = args[1].low if args[1].fixed else None
-                inputs = [
-                    self._tasks[args[0]],
-                    *([] if args[1].fixed else [self.register(args[1], width(args[1]))]),
-                ]
-                return Task(Op.HEAP, tuple(inputs), width(node), place)
+                return Task(
+                    Op.HEAP, (self._tasks[args[0]], self.register(args[1], width(args[1]))), width(node)
+                )
             case Op.LOOKUP:
                 return self._gather(node)
         return self._planned(*self._plans[node])

@@ -111,6 +111,8 @@ class Batch:
 
     def _item(self, case: Case, encounter: Encounter, figure: Figure) -> Item:
         task, measured, baseline = self.task, encounter.measure(figure), {}
+        if figure.name == TIMED_OUT:  # nobody asked for it, so it must not stop the run
+            measured = measured._replace(value=measured.value._replace(fault=self.builder.graph.false))
         is_paired = task.in_full and task.engine != "exact" and figure.name != TIMED_OUT
         if is_paired and (other := baseline_of(task.experiment, case.variant, case.point)):
             baseline = {row.key: row for row in quantities(self._encounter(*other).measure(figure))}

@@ -88,11 +88,7 @@ class Vectors:
         """The bytes of a page at 16 positions. A position past the page gives anything."""
         if IS_ARM:
             return self._call("llvm.aarch64.neon.tbl4.v16i8", positions.type, *page, positions)
-        # LLVM sees this as PSHUFB.
-        b, within, found = self.b, self.b.and_(positions, self.like(positions, PAGE - 1)), page[0]
-        for lane in map(I32, range(self.lanes)):
-            found = b.insert_element(found, b.extract_element(page[0], b.extract_element(within, lane)), lane)
-        return found
+        return self._call("llvm.x86.ssse3.pshuf.b.128", positions.type, *page, positions)
 
     def pick(self, sign: str, a: Any, b: Any) -> Any:
         return self.b.select(self.b.icmp_signed(sign, a, b), a, b)
