@@ -14,7 +14,7 @@ from simkit.files.finding import experiments_in
 from simkit.show import checks as shown
 from simkit.show.text import to_text
 from simkit.study import checks
-from simkit.study.pins import pin_file, pins_text, read_pins
+from simkit.study.pins import pin_file, pins_text, read_pins, results_above
 from simkit.study.storing import write_together
 
 if TYPE_CHECKING:
@@ -117,5 +117,7 @@ def pin(*paths: Paths, **options: Unpack[Options]) -> list[Path]:
                 pins = checks.take_pins(experiment, workers, replay_command(experiment, options))
                 files[pin_file(path)] = pins_text(pins).encode()
     problems.stop()
-    write_together(files)
+    if not files:
+        raise error("there is nothing to pin", "name a file or a folder")
+    write_together(files, min(map(results_above, files)))
     return list(files)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from os import PathLike
 from typing import Any, TypedDict
 
 from simkit.errors import did_you_mean, error
@@ -34,6 +35,8 @@ def _of_the_file(options: Options) -> dict[str, Any]:
 
 
 def experiment_from(source: Source, options: Options, tuning: bool = False) -> Experiment:
+    if not isinstance(source, str | PathLike | Mapping):
+        raise error(f"an experiment is a path or a dict, not `{type(source).__name__}`")
     return load_experiment(source, options.get("set") or (), tuning=tuning, **_of_the_file(options))
 
 

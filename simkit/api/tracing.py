@@ -56,7 +56,7 @@ def trace(
     fault: bool = False,
     variant: str | None = None,
     point: int = 1,
-    figures: Sequence[str] = (),
+    figures: str | Sequence[str] = (),
     tuning: bool = False,
     **options: Unpack[Options],
 ) -> Trace:
@@ -72,7 +72,10 @@ def trace(
             f"encounters are numbered from 1 to {limits.TRIALS:,}, so there is no {trial:,}"
         )
     loaded = experiment_from(experiment, options, tuning)
-    shown = [loaded.figure(each, Place("--figure")) for each in figures]
+    shown = [
+        loaded.figure(each, Place("--figure"))
+        for each in ([figures] if isinstance(figures, str) else figures)
+    ]
     tracer = Tracer(
         loaded, *chosen_case(loaded, variant, point), [*loaded.figures, *shown], progress_from(options)
     )

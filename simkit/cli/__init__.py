@@ -1,16 +1,25 @@
 """The `simkit` command. Each subcommand imports what it needs when it runs, so `--help` is quick."""
 
 import io
+import os
 import sys
-from typing import Any
+from contextlib import suppress
+from typing import Any, TextIO
 
 import click
 
 from simkit.cli import catalogue, checking, lint, reporting, running, tracing
-from simkit.errors import SimkitError
+from simkit.errors import SimkitError, error
 from simkit.version import __version__
 
-BAD_INPUT, INTERRUPTED = 2, 130
+BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+
+
+def _discard(*streams: TextIO) -> None:
+    """So that Python does not try again, as it exits, to write what is left."""
+    for stream in streams:
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 class Commands(click.Group):
@@ -22,13 +31,23 @@ class Commands(click.Group):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="replace")
         try:
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            finally:
+                click.echo(nl=False)  # flushes, so that a failure to write is met here
         except SimkitError as raised:
             print(raised, file=sys.stderr)
             sys.exit(BAD_INPUT)
         except KeyboardInterrupt:
             print("\nStopped.", file=sys.stderr)
             sys.exit(INTERRUPTED)
+        except BrokenPipeError:
+            _discard(sys.stdout, sys.stderr)
+            sys.exit(CLOSED_PIPE)
+        except OSError as raised:
+            _discard(sys.stdout)
+            print(error(str(raised)), file=sys.stderr)
+            sys.exit(BAD_INPUT)
 
 
 @click.group(

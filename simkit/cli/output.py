@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from simkit.excerpt import printable
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -13,9 +15,7 @@ if TYPE_CHECKING:
 
 
 def note(text: str) -> None:
-    from simkit.excerpt import printable
-
-    print(printable(text), file=sys.stderr)
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def show(form: str, blocks: Callable[[bool], Iterable["Block"]], frame: Callable[[], "pl.DataFrame"]) -> None:
@@ -30,5 +30,7 @@ def show(form: str, blocks: Callable[[bool], Iterable["Block"]], frame: Callable
         if form == "table":
             return to_terminal(blocks(False))
         text = to_markdown(blocks(True))
+    if sys.stdout and sys.stdout.isatty():  # where a user's text might hold escape codes
+        text = "\n".join(map(printable, text.split("\n")))
     # As bytes, so that data is UTF-8 whatever the console is.
     return click.echo(text.encode(), nl=False)

@@ -18,10 +18,9 @@ from simkit.study.results import Figures
 PAUSE = 0.03  # seconds between looks
 
 
-def _stamps(files: Iterable[Path], near: Path) -> dict[Path, tuple[int, int]]:
-    """A new file in `configs` counts too, as it may take the place of a shipped one."""
+def _stamps(files: Iterable[Path], folders: Iterable[Path]) -> dict[Path, tuple[int, int]]:
     stamps = {}
-    for path in {*files, *toml_files(config_folders(near)[0])}:
+    for path in {*files, *(each for folder in folders for each in toml_files(folder))}:
         with suppress(OSError, ValueError):  # editors save by removing the file for a moment
             status = path.stat()
             stamps[path] = (status.st_mtime_ns, status.st_size)
@@ -32,7 +31,8 @@ def keep_running(file: Path, run: Callable[[], Figures], on_screen: bool) -> Non
     files: set[Path] = {file}
     before: Figures | None = None
     while True:
-        seen = _stamps(files, file)
+        folders = [config_folders(file)[0]]  # a new file there may take the place of a shipped one
+        seen = _stamps(files, folders)
         if on_screen and before:
             click.clear()
         try:
@@ -44,10 +44,11 @@ def keep_running(file: Path, run: Callable[[], Figures], on_screen: bool) -> Non
         except SimkitError as raised:
             print(raised, file=sys.stderr)
             files |= {Path(each.place.file) for each in raised.problems if each.place and each.place.document}
+            folders += {each.parent for each in files}  # the cure may be a file that is not there yet
         note(f"Watching for a save since {strftime('%H:%M:%S')}. Ctrl-C stops.")
-        seen = _stamps(files, file) | seen  # a save during the run is not missed
-        while (latest := _stamps(files, file)) == seen:
+        seen = _stamps(files, folders) | seen  # a save during the run is not missed
+        while (latest := _stamps(files, folders)) == seen:
             sleep(PAUSE)
         while latest != seen:  # until the editor has finished writing
             sleep(PAUSE)
-            seen, latest = latest, _stamps(files, file)
+            seen, latest = latest, _stamps(files, folders)

@@ -7,11 +7,13 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from simkit.errors import SimkitError
 from simkit.excerpt import file_and_line, printable, shown_path
+from simkit.files.plan import Claim
 from simkit.show import numbers
 from simkit.show.text import BLANK, Block, Words
 from simkit.study.checks import Verdict
 from simkit.study.claims import bounds
 from simkit.study.estimates import Estimate
+from simkit.study.evidence import Number
 
 MOST_FAILURES = 20  # shown for one file
 
@@ -34,6 +36,11 @@ def _figure(found: Estimate, is_chance: bool) -> str:
     )
 
 
+def _nearest_claimed(claim: Claim, value: Number) -> Estimate:
+    least, most = bounds(claim)
+    return Estimate(claim.equals.value if claim.equals else min(max(value, least), most), True)
+
+
 def details(verdict: Verdict) -> Iterator[str]:
     """The claim or pin, the figure now, and the change."""
     claim, pin, now, is_chance = verdict.claim, verdict.pin, verdict.now, verdict.is_chance
@@ -42,15 +49,11 @@ def details(verdict: Verdict) -> Iterator[str]:
     else:
         yield f"pinned: {_figure(pin, is_chance) if pin else 'nothing, as this row is new'}"
     yield f"now:    {_figure(now, is_chance) if now else 'this row is gone'}"
-    if now and now.value is not None and (claim or (pin and pin.value is not None)):
+    if now and now.value is not None:
         value = now.fraction or now.value
-        if claim:
-            least, most = bounds(claim)
-            before = claim.equals.value if claim.equals else min(max(value, least), most)
-        else:
-            before = (pin and (pin.fraction or pin.value)) or 0
-        if value != before:
-            yield f"change: {numbers.exact(value - before, is_chance, signed=True)}{' points' * is_chance}"
+        before = _nearest_claimed(claim, value) if claim else pin
+        if before and before.value is not None and (before.fraction or before.value) != value:
+            yield f"change: {numbers.movement(before, now, is_chance)}{' points' * is_chance}"
     if verdict.margin is not None:
         too_wide = ", which is too wide to tell: allow more trials" if verdict.outcome == "unsure" else ""
         yield f"margin: {_margin(verdict.margin, is_chance)}{too_wide}"
@@ -58,13 +61,11 @@ def details(verdict: Verdict) -> Iterator[str]:
         yield f"source: {claim.doc}"
 
 
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _file_lines(path: Path, verdicts: Sequence[Verdict]) -> Iterator[Words]:
     passed = all(each.outcome == "pass" for each in verdicts)
-    counts = [_counted(number, kind) for kind, number in Counter(each.kind for each in verdicts).items()]
+    counts = [
+        numbers.counted(number, kind) for kind, number in Counter(each.kind for each in verdicts).items()
+    ]
     state = "FAIL" if not passed else "ok  " if verdicts else "skip"
     yield Words(
         f"{state} {shown_path(path)} ({', '.join(counts) or 'no claims or pins'})", "" if passed else "bold"
@@ -91,7 +92,7 @@ def layout(found: Verdicts, errors: int = 0) -> Iterator[Block]:
         if any(each.kind == "pin" and each.outcome == "fail" for each in failures):
             yield Words("If the change is meant, record it with `simkit pin`.", "dim", 5)
     outcomes = Counter(each.outcome == "pass" for verdicts in found.values() for each in verdicts)
-    unread = f", {_counted(errors, 'file')} with errors" if errors else ""
+    unread = f", {numbers.counted(errors, 'file')} with errors" if errors else ""
     yield from (BLANK, Words(f"{outcomes[True]} passed, {outcomes[False]} failed{unread}", "bold"))
 
 

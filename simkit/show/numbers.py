@@ -3,7 +3,7 @@
 from fractions import Fraction
 from math import ceil, floor, log10
 
-from simkit.study.estimates import Estimate
+from simkit.study.estimates import FLOAT_MARGIN, Estimate
 from simkit.study.evidence import Number
 from simkit.study.results import fraction_text
 
@@ -13,16 +13,16 @@ MOST_DECIMALS = 9
 
 
 def rounded(value: Number, decimals: int, signed: bool = False) -> str:
-    """A half goes away from zero, as it does on paper."""
-    units = floor(abs(Fraction(value)) * 10**decimals + Fraction(1, 2))
-    whole, part = divmod(units, 10**decimals)
+    """A half goes away from zero, as it does on paper. With -2 decimals, it is to the nearest hundred."""
+    units = floor(abs(Fraction(value)) * Fraction(10) ** decimals + Fraction(1, 2))
+    whole, part = divmod(units, 10**decimals) if decimals >= 0 else (units * 10**-decimals, 0)
     sign = "-" if value < 0 and units else "+" if signed and units else ""
-    return f"{sign}{whole:,}" + (f".{part:0{decimals}}" if decimals else "")
+    return f"{sign}{whole:,}" + (f".{part:0{decimals}}" if decimals > 0 else "")
 
 
-def _decimals_for(size: Number, figures: int = 1) -> int:
+def _decimals_for(size: Number, figures: int = 1, least: int = 0) -> int:
     """Enough to show that many significant figures of something this size."""
-    return max(ceil(-log10(max(float(size), 1e-300)) - 1e-9) + figures - 1, 0)
+    return max(ceil(-log10(max(float(size), 1e-300)) - 1e-9) + figures - 1, least)
 
 
 def exact(value: Number, is_chance: bool, signed: bool = False) -> str:
@@ -32,6 +32,8 @@ def exact(value: Number, is_chance: bool, signed: bool = False) -> str:
     if value == int(value) and (not is_chance or value in (0, 100)):
         return rounded(value, 0, signed) + unit
     size = max(value, -value)
+    if isinstance(value, float) and not is_chance and size < FLOAT_MARGIN:
+        return rounded(0, 3)
     gap = min(size, 100 - size) if is_chance else size
     decimals = (2 if is_chance else 3) if gap >= 0.05 else _decimals_for(gap, 2)
     if decimals <= MOST_DECIMALS:
@@ -51,16 +53,17 @@ def sampled(estimate: Estimate, is_chance: bool, signed: bool = False, margin: b
         return NOTHING
     scale = 100 if is_chance else 1
     half = scale * (half_width(estimate) if estimate.low is not None else 2 * estimate.error)
-    decimals = min(_decimals_for(half), MOST_DECIMALS) if half else 0
+    decimals = min(_decimals_for(half, least=0 if is_chance else -20), MOST_DECIMALS) if half else 0
+    unit = Fraction(10) ** -decimals
+    reach = ceil(half / unit - 1e-9) * unit
     text = rounded(scale * estimate.sampled, decimals, signed) + "%" * (is_chance and not signed)
     if not (margin and half):
         return text
     if is_chance and not signed and estimate.sampled in (0, 1):
-        unseen = Fraction(ceil(half * 10**decimals), 10**decimals)
         return (
-            f"> {rounded(100 - unseen, decimals)}%" if estimate.sampled else f"< {rounded(unseen, decimals)}%"
+            f"> {rounded(100 - reach, decimals)}%" if estimate.sampled else f"< {rounded(reach, decimals)}%"
         )
-    return f"{text} ± {rounded(Fraction(ceil(half * 10**decimals - 1e-9), 10**decimals), decimals)}"
+    return f"{text} ± {rounded(reach, decimals)}"
 
 
 def best(estimate: Estimate, is_chance: bool, signed: bool = False, margin: bool = True) -> str:
@@ -93,6 +96,24 @@ def fraction(estimate: Estimate) -> str:
 def with_fraction(estimate: Estimate, is_chance: bool) -> str:
     short = fraction(estimate)
     return best(estimate, is_chance) + (f" ({short})" if "/" in short else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def movement(before: Estimate, now: Estimate, is_chance: bool) -> str:
+    """From one run's figure to another's, with no more digits than the rougher of the two has."""
+    assert before.value is not None and now.value is not None
+    change = (now.fraction or now.value) - (before.fraction or before.value)
+    errors = [
+        each.error if each.low is None else half_width(each) / 2
+        for each in (before, now)
+        if not each.is_solved
+    ]
+    if not any(errors):
+        return exact(change, is_chance, signed=True)
+    return sampled(Estimate(sampled=float(change), error=max(errors)), is_chance, signed=True, margin=False)
 
 
 def is_noise(change: Estimate) -> bool:

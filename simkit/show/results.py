@@ -1,6 +1,5 @@
 """Lays a run's tables out for a designer."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from simkit import limits
@@ -31,7 +30,8 @@ def heading(experiment: Experiment) -> Iterator[Block]:
     each = " and ".join(
         ["variant"] * (len(experiment.variants) > 1) + ["sweep point"] * bool(experiment.keys)
     )
-    rolled = f"{experiment.trials:,} encounters{f' for each {each}' if each else ''}, seed {experiment.seed}"
+    rolled = numbers.counted(experiment.trials, "encounter") + f" for each {each}" * bool(each)
+    rolled += f", seed {experiment.seed}"
     yield Words("Calculated exactly" if experiment.engine == "exact" else rolled, "dim")
 
 
@@ -46,9 +46,9 @@ def layout(
     elif experiment.keys:
         blocks += _swept(figures, table, whole)
     elif table == "summary":
-        blocks += [BLANK, _summary(experiment, rows, figures.rows("differences"))]
+        blocks += [BLANK, _summary(figures, rows, figures.rows("differences"))]
     elif rows:
-        blocks += [BLANK, _summary(experiment, rows, (), signed=True)]
+        blocks += [BLANK, _summary(figures, rows, (), signed=True)]
     if bars:
         blocks += distributions(
             figures.rows("distribution"), lambda row: case_of(experiment, row), False, whole
@@ -79,9 +79,8 @@ def _change(row: Row, margin: bool = True) -> Cell:
     return Words(f"{NOISE}{text}", "dim") if numbers.is_noise(row.estimate) else text
 
 
-def _summary(
-    experiment: Experiment, rows: Sequence[Row], changes: Sequence[Row], signed: bool = False
-) -> Sheet:
+def _summary(figures: Figures, rows: Sequence[Row], changes: Sequence[Row], signed: bool = False) -> Sheet:
+    variants = figures.experiment.variants
     changed = {(row.variant, row.metric): _change(row) for row in changes}
     any_solved = any(row.estimate.is_solved for row in rows)
 
@@ -97,16 +96,16 @@ def _summary(
         )
         return [figure, numbers.fraction(found), rolled, changed.get((row.variant, row.metric), "")]
 
-    by_metric: dict[str, list[Row]] = defaultdict(list)
-    for row in rows:
-        by_metric[row.metric].append(row)
+    # A word that a variant never gives has no row, but it may still be a change from the baseline.
+    known: dict[tuple[str, str], list[Cell]] = {key: ["0%", "", "", each] for key, each in changed.items()}
+    known |= {(row.variant, row.metric): cells(row) for row in rows}
     lines: list[list[Cell]] = []
-    for metric, group in by_metric.items():
-        if len(experiment.variants) == 1:
-            lines.append([metric, *cells(group[0])])
-        else:
+    for metric in figures.metrics:
+        if len(variants) == 1:
+            lines.append([metric, *known[variants[0], metric]])
+        elif group := [each for each in variants if (each, metric) in known]:
             lines.append([Words(metric, "bold"), "", "", "", ""])
-            lines += [[Words(row.variant, indent=2), *cells(row)] for row in group]
+            lines += [[Words(each, indent=2), *known[each, metric]] for each in group]
     kinds = " / ".join(dict.fromkeys("chance" if row.is_chance else "mean" for row in rows))
     header = ["", "change" if signed else kinds, "exactly", "sampled", "change"]
     used = [at for at in range(len(header)) if at == 0 or any(line[at] for line in lines)]
@@ -122,7 +121,7 @@ def _legend(figures: Figures, table: Table) -> Iterator[Block]:
         lack = (
             "only one variant, and no sweep"
             if len(figures.evidence) == 1 and compares
-            else "no number figures"
+            else "no number figures with outcomes to list"
         )
         said.append(f"There is nothing to show: this experiment has {lack}.")
     if changes:
@@ -157,18 +156,20 @@ def warnings(figures: Figures) -> Iterator[str]:
 
 def moved(before: Figures, now: Figures) -> Iterator[Block]:
     """The figures that are not what they were in an earlier run."""
-    old = {row[:3]: row.estimate for row in before.rows()}
+    old, new = (
+        {", ".join(filter(None, (row.metric, case_of(run.experiment, row)))): row for row in run.rows()}
+        for run in (before, now)
+    )
     lines: list[list[Cell]] = []
-    for row in now.rows():
-        was, value = old.get(row[:3], Estimate()), row.estimate.value
-        if was.value != value:
-            change = (
-                ""
-                if was.value is None or value is None
-                else numbers.exact(value - was.value, row.is_chance, True)
+    for name in new | old:
+        rows = [each.get(name) for each in (old, new)]
+        was, found = (row.estimate if row else Estimate() for row in rows)
+        if was.value != found.value:
+            shown = [numbers.best(row.estimate, row.is_chance) if row else numbers.NOTHING for row in rows]
+            has_both = None not in (was.value, found.value)
+            lines.append(
+                [name, *shown, numbers.movement(was, found, new[name].is_chance) if has_both else ""]
             )
-            name = ", ".join(filter(None, (row.metric, case_of(now.experiment, row))))
-            lines.append([name, *(numbers.best(each, row.is_chance) for each in (was, row.estimate)), change])
     yield from (BLANK, Words("What moved" if lines else "Nothing moved.", "bold"))
     if lines:
         yield Sheet(["", "was", "now", "change"], lines[:MOST_MOVED])

@@ -16,7 +16,18 @@ from simkit.excerpt import printable
 WIDTH = 80
 GAP = 2
 _ASCII = str.maketrans(
-    {"±": "+/-", "…": "...", "█": "#", "▌": "", "−": "-", "–": "-", "×": "x", "’": "'", "‘": "'"}
+    {
+        "±": "+/-",
+        "…": "...",
+        "█": "#",
+        "▌": "",
+        "−": "-",
+        "–": "-",
+        "×": "x",
+        "’": "'",
+        "‘": "'",
+        "\ufffd": "?",
+    }
 )
 
 
@@ -60,9 +71,10 @@ def to_terminal(blocks: Iterable[Block], console: Console | None = None) -> None
     table = _ASCII if console.options.ascii_only else {}
 
     def text(cell: Cell) -> Text:
-        return Text(
-            plain(cell).translate(table), "" if isinstance(cell, str) else cell.style, overflow="fold"
-        )
+        # What the console cannot show is spelt out before it is measured, so that columns still line up.
+        shown = plain(cell).translate(table).encode(console.encoding, "backslashreplace")
+        style = "" if isinstance(cell, str) else cell.style
+        return Text(shown.decode(console.encoding), style, overflow="fold")
 
     lines = []
     for block in blocks:

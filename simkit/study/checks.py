@@ -44,7 +44,8 @@ class Verdict(NamedTuple):
 def _widest_margin(row: Evidence, found: Estimate) -> float:
     """A mean that has hardly been seen to vary is held to a thousandth, not to nothing."""
     deviation = found.error * sqrt(found.trials or 1)
-    return CHANCE_MARGIN if row.is_chance else max(MEAN_MARGIN * deviation, 0.001)
+    least = 0.001 * (1 if deviation else max(abs(found.value or 0), 1))
+    return CHANCE_MARGIN if row.is_chance else max(MEAN_MARGIN * deviation, least)
 
 
 def judge_claim(claim: Claim, case: str, row: Evidence) -> Verdict:

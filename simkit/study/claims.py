@@ -10,10 +10,10 @@ from simkit.files.plan import Claim
 from simkit.files.rules import Figure
 from simkit.formula.syntax import fold
 from simkit.study.cases import Case
+from simkit.study.estimates import FLOAT_MARGIN
 from simkit.study.evidence import Evidence, Number
 
 SURE = 5.0  # standard errors: a sound figure strays this far about once in two million
-FLOAT_MARGIN = 1e-9
 
 
 def covers(claim: Claim, experiment: Experiment, variant: int, point: int) -> bool:

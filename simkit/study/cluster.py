@@ -1,5 +1,6 @@
 """Connects to a Dask scheduler. Dask does the scheduling and the retries."""
 
+import logging
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
@@ -13,14 +14,27 @@ PATIENCE = 10  # seconds to wait for the scheduler, and then for a first worker
 
 
 @contextmanager
-def connect(address: str, patience: float = PATIENCE) -> Iterator[Executor]:
+def _quietly() -> Iterator[None]:
+    """Dask logs tracebacks when it loses the scheduler, and our own error says all that they do."""
+    logger = logging.getLogger("distributed.client")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Executor]:
     place = Place("--scheduler")
     if find_spec("distributed") is None:
         raise place.error("running on a cluster needs Dask", "install simkit with its `cluster` extra")
     from distributed import Client, KilledWorker
+    from distributed.client import ClosedClientError
 
     try:
-        client = Client(address, timeout=patience, set_as_default=False)
+        client = Client(address, timeout=PATIENCE, set_as_default=False)
     except (OSError, ValueError) as raised:
         advice = "start one with `dask scheduler`, and give its address, such as tcp://10.0.0.5:8786"
         raise place.error(f"no scheduler answers at `{address}`", advice) from raised
@@ -31,9 +45,9 @@ def connect(address: str, patience: float = PATIENCE) -> Iterator[Executor]:
 
         return import_module("simkit.version").__version__ if util.find_spec("simkit") else None
 
-    with client:
+    with _quietly(), client:
         try:
-            client.wait_for_workers(1, timeout=patience)
+            client.wait_for_workers(1, timeout=PATIENCE)
         except TimeoutError:
             advice = f"start some with `dask worker {address}`"
             raise place.error(f"the scheduler at `{address}` has no workers", advice) from None
@@ -42,5 +56,8 @@ def connect(address: str, patience: float = PATIENCE) -> Iterator[Executor]:
                 raise wrong_version(theirs, __version__)
         try:
             yield client.get_executor(pure=False)
-        except (KilledWorker, OSError, CancelledError) as raised:
-            raise place.error(f"the cluster could not finish the run: {raised}") from raised
+        except KilledWorker as raised:
+            advice = "their logs say why; they may be short of memory"
+            raise place.error("one piece of the run ended each worker that tried it", advice) from raised
+        except (OSError, CancelledError, ClosedClientError) as raised:
+            raise place.error(f"the scheduler at `{address}` was lost before the run was done") from raised

@@ -1,12 +1,13 @@
 """From evidence to figures, with their intervals."""
 
 from fractions import Fraction
-from math import sqrt
+from math import expm1, hypot, sqrt
 from typing import NamedTuple
 
 from simkit.study.evidence import Evidence, Number, Pairing, Sample
 
 Z95 = 1.959963984540054
+FLOAT_MARGIN = 1e-9  # of a calculated figure that is not a fraction
 
 
 class Estimate(NamedTuple):
@@ -34,28 +35,48 @@ def wilson(successes: float, trials: int, z: float = Z95) -> tuple[float, float]
     return (low if successes else 0.0), (high if successes < trials else 1.0)
 
 
-def _widened(error: float, trials: int, z: float) -> float:
+def _widened(error: float, stray: float, trials: int, z: float) -> float:
     """Half the interval of a mean.
 
-    It allows for a small sample as Student's t does, and for outcomes too rare to have been seen yet as
+    It allows for a small sample as Student's t does, and for rare outcomes that lie `stray` from the rest as
     Wilson's interval does, so it keeps a width when every encounter came out alike.
     """
-    student = 1 + (z * z + 1) / (4 * max(trials - 1, 1))
-    return z * sqrt((student * error) ** 2 + (z / (trials + z * z)) ** 2)
+    student = sqrt(trials * expm1(z * z / max(trials - 1.5, 0.5)))
+    return hypot(student * error, stray * z * z / (trials + z * z))
 
 
-def _spread(sample: Sample) -> Fraction:
+def _spread(sample: Sample) -> float:
     """The variance of the sample's mean."""
     trials, total, squares, _ = sample
-    return Fraction(trials * squares - total * total, trials**3)
+    return (trials * squares - total * total) / trials**3
+
+
+def _paired_spread(mine: Sample, theirs: Sample, both: Pairing) -> float:
+    """The variance of the difference of two means. It is in whole numbers to the end, as so much cancels."""
+    (n, a, a_squares, _), (m, b, b_squares, _) = mine, theirs
+    apart = (n * a_squares - a * a) * m**3 + (m * b_squares - b * b) * n**3
+    together = n * m * both.products - n * b * both.own - m * a * both.baseline + a * b * both.trials
+    return (apart - 2 * n * m * together) / (n * m) ** 3
+
+
+def stray(evidence: Evidence, sample: Sample) -> float:
+    """How far from the mean a rare outcome might lie, going by those that came up."""
+    if evidence.is_chance or evidence.is_constant:
+        return 1.0
+    mean, spread = sample.total / sample.trials, _spread(sample)
+    if not spread:
+        return max(abs(mean), 1.0)
+    if not sample.counts:
+        return max(sqrt(spread * sample.trials), 1.0)
+    return max(max(sample.counts) - mean, mean - min(sample.counts), 1.0)
 
 
 def interval(evidence: Evidence, sample: Sample, z: float = Z95) -> tuple[float, float]:
     if evidence.is_chance:
         return wilson(sample.total, sample.trials, z)
     mean = sample.total / sample.trials
-    half = 0.0 if evidence.is_constant else _widened(sqrt(_spread(sample)), sample.trials, z)
-    return mean - half, mean + half
+    half = _widened(sqrt(_spread(sample)), stray(evidence, sample), sample.trials, z)
+    return (mean, mean) if evidence.is_constant else (mean - half, mean + half)
 
 
 def estimate(evidence: Evidence) -> Estimate:
@@ -89,24 +110,29 @@ def outcomes(evidence: Evidence) -> dict[int, Estimate]:
     return found
 
 
+def _exact_change(own: Number, baseline: Number) -> Number:
+    """Rounding, and the tails that explosions drop, make no difference."""
+    change = own - baseline
+    is_dust = abs(float(change)) <= FLOAT_MARGIN * min(abs(float(own)), 1)
+    return 0.0 if isinstance(change, float) and is_dust else change
+
+
 def difference(own: Evidence, baseline: Evidence) -> Estimate:
     """Paired, by the delta method: each figure is a ratio of two sums over the same encounters."""
     exact: tuple[Number | None, bool] = (None, False)
     if own.solved and baseline.solved:
         a, b = own.solved.mean(), baseline.solved.mean()
-        exact = (None if a is None or b is None else a - b, True)
+        exact = (None if a is None or b is None else _exact_change(a, b), True)
     mine, theirs = own.sample, baseline.sample
     if not (mine and theirs and mine.trials and theirs.trials):
         return Estimate(*exact, trials=mine and 0)
-    both = own.pairing or Pairing(min(mine.trials, theirs.trials), 0, 0, 0)
-    a, b = Fraction(mine.total, mine.trials), Fraction(theirs.total, theirs.trials)
-    together = (both.products - b * both.own - a * both.baseline + a * b * both.trials) / (
-        mine.trials * theirs.trials
-    )
+    fewer = min(mine.trials, theirs.trials)
     error = sqrt(
-        _spread(mine) + _spread(theirs) - 2 * together if own.pairing else _spread(mine) + _spread(theirs)
+        _paired_spread(mine, theirs, own.pairing) if own.pairing else _spread(mine) + _spread(theirs)
     )
-    change, half = float(a - b), _widened(error, min(mine.trials, theirs.trials), Z95)
+    furthest = max(stray(own, mine), stray(baseline, theirs))
+    change = (mine.total * theirs.trials - theirs.total * mine.trials) / (mine.trials * theirs.trials)
+    half = _widened(error, furthest, fewer, Z95)
     limit = 1.0 if own.is_chance and baseline.is_chance else float("inf")
-    trials = mine.trials + theirs.trials - both.trials
+    trials = mine.trials + theirs.trials - (own.pairing.trials if own.pairing else fewer)
     return Estimate(*exact, change, max(change - half, -limit), min(change + half, limit), trials, error)

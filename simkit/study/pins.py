@@ -40,6 +40,11 @@ def pin_file(experiment: Path) -> Path:
     return _under(next(projects, Path.cwd() if Path.cwd() in roots else experiment.parent), experiment)
 
 
+def results_above(pins: Path) -> Path:
+    """The `results` folder that a file of pins is under."""
+    return next(each.parent for each in pins.parents if each.parts[-2:] == FOLDER.parts)
+
+
 def case_name(experiment: Experiment, variant: int, point: int) -> str:
     swept = sorted(settings_text(experiment.keys, experiment.point(point)))
     return " | ".join((experiment.variants[variant], *swept))
@@ -50,9 +55,11 @@ def _written(pin: Estimate) -> str:
         return NEVER
     if pin.fraction is not None:
         return fraction_text(pin.fraction)
+    # A large figure keeps its decimals, or the rounding alone could fail a check.
     if pin.is_solved:
-        return f"about {pin.value:.12g}" if abs(pin.value) < 100 else f"about {pin.value:.10f}"
-    return f"sampled {pin.value:.10g}, error {pin.error:.3g}, trials {pin.trials}"
+        return f"about {pin.value:{'.12g' if abs(pin.value) < 100 else '.10f'}}"
+    value = f"{pin.value:{'.10g' if abs(pin.value) < 10_000 else '.6f'}}"
+    return f"sampled {value}, error {pin.error:.3g}, trials {pin.trials}"
 
 
 def _naturally(text: str) -> list[tuple[Decimal, str]]:

@@ -60,6 +60,13 @@ class Figures:
         return getattr(self, f"_{table.replace('-', '_')}_rows")  # type: ignore[no-any-return]
 
     @cached_property
+    def metrics(self) -> list[str]:
+        """In the order reported, with all the words of a text figure together, whichever variant has them."""
+        order = {figure.name: at for at, figure in enumerate(self.experiment.figures)}
+        places = {each.metric: order[each.figure] for _, _, each in self._each()}
+        return sorted(places, key=places.__getitem__)
+
+    @cached_property
     def _summary_rows(self) -> list[Row]:
         return [
             Row(name, point, each.metric, each.is_chance, estimate(each))
@@ -94,6 +101,8 @@ class Figures:
     @cached_property
     def _outcome_differences_rows(self) -> list[Row]:
         """Each outcome is a figure of its own, on the same dice, in a second run."""
+        if len(self.evidence) == 1:
+            return []
         seen = {(row.metric, row.outcome) for row in self._distribution_rows if row.outcome is not None}
         wanted = [
             (figure, outcome)

@@ -13,6 +13,7 @@ import tomli_w
 
 from simkit.errors import Place
 from simkit.files.experiment import Experiment
+from simkit.study.pins import FOLDER as PINS
 from simkit.study.results import Figures, Table
 
 if TYPE_CHECKING:
@@ -40,7 +41,8 @@ def csv_text(frame: "pl.DataFrame") -> str:
 
 
 def results_folder(experiment: Experiment) -> Path:
-    return Path("results", experiment.name.strip(". ") or "experiment")
+    name = experiment.name.strip(". ") or "experiment"
+    return PINS.with_name(f"{name}_run" if name.casefold() == PINS.name else name)
 
 
 def save_results(figures: Figures, folder: Path) -> None:
@@ -78,7 +80,8 @@ def write_together(files: Mapping[Path, bytes], lock_in: Path | None = None) -> 
             # Ctrl-C reaches only the main thread, and leaving the pool waits for this one.
             stack.enter_context(ThreadPoolExecutor(1)).submit(_swap_in, staged).result()
     except (OSError, ValueError) as raised:
-        cause = getattr(raised, "strerror", None) or raised
+        in_the_way = isinstance(raised, FileExistsError | NotADirectoryError)
+        cause = "a file has the folder's name" if in_the_way else getattr(raised, "strerror", None) or raised
         where = lock_in or next(iter(files))
         raise Place(str(where)).error(f"cannot write here: {cause}", "nothing was changed") from raised
 

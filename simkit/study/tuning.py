@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 FIRST_TRIALS = 10_000
 GROWTH = 8
+DECIMALS = 12  # beyond which two distances differ only by rounding
 
 
 class Reading(NamedTuple):
@@ -102,7 +103,9 @@ class Candidate:
 
     def breaches(self) -> list[float]:
         """Worst first, so that the next worst settles a tie."""
-        return sorted((each.breach for each in self.readings if each.breach > 0), reverse=True)
+        return sorted(
+            (round(each.breach, DECIMALS) for each in self.readings if each.breach > 0), reverse=True
+        )
 
     def worst(self, goal: Claim) -> Reading | None:
         """The match-up that binds a goal."""
@@ -235,7 +238,7 @@ class Tuner:
         reach = -inf
         for each in sorted(candidates, key=lambda each: each.miss):
             least, most = each.miss_range(Z95)
-            if least > reach:
+            if least > reach + 10**-DECIMALS:
                 ties.append([])
                 reach = most
             ties[-1].append(each)

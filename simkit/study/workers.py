@@ -18,7 +18,7 @@ from simkit.version import __version__
 
 PIECES = 256  # that a task is cut into: enough to keep many workers busy, and to lose little with one
 MOST_CASES = 256  # in a piece
-LEAST_TRIALS = 64 * TILE  # in a piece, counting each case
+LEAST_TRIALS = 4_000_000  # in a piece, counting each case, as each piece builds its own graph
 
 
 def every_core() -> int:
@@ -35,6 +35,9 @@ class Workers:
         threads = self.threads
         if threads is not None and not (isinstance(threads, int) and 1 <= threads <= limits.THREADS):
             raise Place("--threads").error(f"`{threads}` is not a whole number from 1 to {limits.THREADS:,}")
+        if self.executor is not None and not hasattr(self.executor, "submit"):
+            advice = "give a Dask `Client` or a `concurrent.futures` executor; an address goes in `scheduler`"
+            raise error(f"`{self.executor}` is not an executor", advice)
 
     def do(self, task: Task) -> list[list[Evidence]]:
         """The evidence for each of the task's cases."""
