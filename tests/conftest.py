@@ -1,0 +1,11 @@
+import pytest
+
+
+@pytest.fixture
+def own_folder(tmp_path, monkeypatch):
+    """An empty working folder, and a plain terminal of 80 columns."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+    for name in ("FORCE_COLOR", "NO_COLOR", "TTY_COMPATIBLE"):
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path
