@@ -10,7 +10,7 @@ T = TypeVar("T")
 RUNS = 3
 FEW_TRIALS = 2_000
 SET_UP_SHARE = 0.03  # of a run, if that fits in the longest
-SHORTEST, LONGEST = 0.15, 1.0  # seconds
+SHORTEST, LONGEST = 0.15, 4.0  # seconds
 
 
 @dataclass(frozen=True)

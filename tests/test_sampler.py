@@ -92,7 +92,7 @@ CROWD = {
         "member": {
             "hp": {"start": "d4 + 1", "next": "clamp(hp - wounds + mended, 0, 9)"},
             "target": "pick(foe.members.hp > 0)",
-            "hits": "hp > 0 and target > 0 and d20 + foe.members.hp[target] >= 22 - foe.members.armour[target]",
+            "hits": "target > 0 and d20 + foe.members.hp[target] >= 22 - foe.members.armour[target]",
             "damage": "if hits then d(weapon) * might - 2 else 0",
             "wounds": "received(foe.members.damage, foe.members.target)",
             "patient": "d100 - 20",
@@ -142,7 +142,7 @@ def test_tables_of_every_length_and_width(size, scale):
 def test_matches_against_counting():
     ways = {}
     for dice in product(range(1, 5), repeat=5):
-        sets = sorted(map(dice.count, set(dice)), reverse=True) + [0]
+        sets = [*sorted(map(dice.count, set(dice)), reverse=True), 0]
         ways[10 * sets[0] + sets[1]] = ways.get(10 * sets[0] + sets[1], 0) + 1
     rules = {"encounter": {"sets": "matches(pool(5d4))"}}
     result = simkit.run({"rules": rules, "report": ["10 * sets[1] + sets[2]"]}, engine="exact")

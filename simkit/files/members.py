@@ -77,7 +77,7 @@ def _check_size(entry: Entry, size: int) -> None:
 
 
 def _listed(entry: Entry, bestiary: Bestiary) -> list[Entry]:
-    """`"thief, 2 fighter"` is two entries, unless a creature has a name like `"bear, cave"`."""
+    """`"ONE, 2 OTHER"` is two entries, unless a creature has a comma in its name."""
     if not isinstance(entry.value, str) or "," not in entry.value or len(entry.value) > limits.FORMULA_LENGTH:
         return entry.value if isinstance(entry.value, list) else [entry]
     try:
@@ -100,9 +100,9 @@ def _member(entry: Entry, bestiary: Bestiary) -> Member:
 
 
 def _spelt_out(entry: Entry, bestiary: Bestiary) -> dict[str, Entry]:
-    """The `count` and `like` of an entry such as `"2d4 + 1 orcs"`. A bare count means ordinary members."""
+    """The `count` and `like` of an entry such as `"2d4 + 1 NAME"`. A bare count means ordinary members."""
     if isinstance(entry.value, bool | list) or len(entry.word()) > limits.FORMULA_LENGTH:
-        raise entry.not_a('a creature such as `"6 orc"`, or a table such as `{ like = "orc", count = 6 }`')
+        raise entry.not_a('a creature such as `"6 NAME"`, or a table such as `{ like = "NAME", count = 6 }`')
     text = entry.typed
     shape = plain(text).lower()
     if read_number(text) is not None:

@@ -14,7 +14,7 @@ Label = int | bool | float | str  # a swept value, as it stands in a table; one 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Group:
-    """Members who are alike, such as `6 orc`."""
+    """Members who are alike: one entry of a side."""
 
     name: str  # the entry's own name, else its creature's, else empty
     count: int | Formula  # rolled only in a side's last group

@@ -5,6 +5,7 @@ from functools import reduce
 from itertools import pairwise
 from typing import Any
 
+from simkit.errors import SimkitError
 from simkit.formula import syntax
 from simkit.formula.syntax import Expr
 from simkit.graph import crowds, dice, functions
@@ -24,7 +25,14 @@ class Lowering(Work):
         if self.shared is not None and id(at) in self.shared:
             return self.shared[id(at)]
         rolls, personal = self.rolls, self.personal
-        result = self.encounter.saw_part(self, at, _PARTS[type(at)](self, at))
+        try:
+            result = self.encounter.saw_part(self, at, _PARTS[type(at)](self, at))
+        except RecursionError:
+            raise self.error(at, "this is nested too deeply, counting the tables that it calls") from None
+        except SimkitError as raised:
+            if (problem := raised.problems[0]).place:
+                raise
+            raise self.error(at, problem.message, problem.help) from None
         if self.rolls != rolls:
             self.rolling.add(id(at))
         elif self.shared is not None and self.personal == personal and not isinstance(at, syntax.Name):

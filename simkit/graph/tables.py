@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from simkit.graph.encounter import Encounter
 
 NO_ROW = "has no row for {}"
+ROW_OPERATIONS = 20  # charged each time a row is written out, which tables that call tables multiply
 
 
 def leaves(table: Table) -> Iterator[Row]:
@@ -116,6 +117,7 @@ class Chart:
         if row not in self._rolled:
             return self._results[row]
         assert isinstance(row.result, Formula)
+        work.graph.spend(ROW_OPERATIONS)
         inner = Lowering(work.encounter, row.result, work.name, work.owner, work.stepped, work.path + path)
         return work.alike(at, (inner.one(row.result.tree, "a table's row"), self._results[row]))[0]
 

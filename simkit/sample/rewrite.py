@@ -56,7 +56,12 @@ class Rewriter:
 
         for root in roots:
             self.graph.begin_rule()
-            for node in in_order([root], terms):
+            nodes = in_order([root], terms)
+            # So that too many dice are refused before any is written out.
+            self.graph.spend(
+                sum(node.args[0].high for node in nodes if node.op is Op.ROLL and node not in made)
+            )
+            for node in nodes:
                 if node not in made:
                     made[node] = _within(self._rewrite(node, [made[arg] for arg in terms(node)]), node)
         return [made[root] for root in roots]

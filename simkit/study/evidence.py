@@ -8,6 +8,7 @@ from typing import NamedTuple
 from simkit.sample.tallies import added_counts
 
 Number = Fraction | float
+LONGEST_FRACTIONS = 7_000  # bits, for a distribution: beyond this its fractions would fill gigabytes
 
 
 class Solved(NamedTuple):
@@ -29,6 +30,8 @@ class Solved(NamedTuple):
 
     def chances(self) -> dict[int, Number]:
         total = sum(self.weights.values())
+        if isinstance(total, int) and total.bit_length() > LONGEST_FRACTIONS:
+            return {outcome: weight / total for outcome, weight in self.weights.items()}
         return {outcome: self._share(weight, total) for outcome, weight in self.weights.items()}
 
 
