@@ -5,6 +5,8 @@ import io
 import os
 import re
 import signal
+import subprocess
+import sys
 import time
 from contextlib import suppress
 from html import escape
@@ -124,7 +126,9 @@ def test_no_color():
 @pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
 def test_a_console_without_unicode_keeps_names_apart_and_columns_straight(encoding):
     write("attack.toml", ATTACK + 'variants = { "弓" = {}, "剣" = {}, plain = {} }')
-    with process("run attack.toml --no-save", {"PYTHONIOENCODING": encoding}, encoding=encoding) as running:
+    with process(
+        "run attack.toml --quiet --no-save", {"PYTHONIOENCODING": encoding}, encoding=encoding
+    ) as running:
         shown, complaints = running.communicate()
     lines = [line for line in shown.splitlines() if "11/20" in line]
     assert [line.split()[0] for line in lines] == ["\\u5f13", "\\u5263", "plain"]
@@ -182,3 +186,15 @@ def test_ctrl_c_stops_a_run(text, options, sign, own_folder):
     assert said.endswith("Stopped.\n")
     assert "Traceback" not in said
     assert not Path("results").exists()
+
+
+def test_ctrl_c_is_heard_in_a_callback_from_c():
+    script = """
+import ctypes, signal, simkit, simkit.cli
+signal.signal(signal.SIGINT, signal.default_int_handler)
+callback = ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))
+simkit.odds = lambda *given, **options: callback()
+simkit.cli.main(["odds", "d6"])
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert (ended.returncode, ended.stderr) == (130, "\nStopped.\n")

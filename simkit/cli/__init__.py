@@ -3,16 +3,19 @@
 import io
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
 import click
 
 from simkit.cli import catalogue, checking, lint, reporting, running, tracing
+from simkit.cli.output import complain
 from simkit.errors import SimkitError, error
 from simkit.version import __version__
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+STOPPED = "\nStopped."
 
 
 def _discard(*streams: TextIO) -> None:
@@ -20,6 +23,24 @@ def _discard(*streams: TextIO) -> None:
     for stream in streams:
         with suppress(OSError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+@contextmanager
+def _never_deaf() -> Iterator[None]:
+    """Python drops a Ctrl-C that lands in a callback from C, as one may while the kernel is compiled."""
+    usual = sys.unraisablehook
+
+    def hook(dropped: "sys.UnraisableHookArgs") -> None:
+        if dropped.exc_type is KeyboardInterrupt:
+            complain(STOPPED)
+            os._exit(INTERRUPTED)
+        usual(dropped)
+
+    sys.unraisablehook = hook
+    try:
+        yield
+    finally:
+        sys.unraisablehook = usual
 
 
 class Commands(click.Group):
@@ -32,21 +53,22 @@ class Commands(click.Group):
                 stream.reconfigure(errors="replace")
         try:
             try:
-                return super().invoke(ctx)
+                with _never_deaf():
+                    return super().invoke(ctx)
             finally:
                 click.echo(nl=False)  # flushes, so that a failure to write is met here
         except SimkitError as raised:
-            print(raised, file=sys.stderr)
+            complain(raised)
             sys.exit(BAD_INPUT)
         except KeyboardInterrupt:
-            print("\nStopped.", file=sys.stderr)
+            complain(STOPPED)
             sys.exit(INTERRUPTED)
         except BrokenPipeError:
             _discard(sys.stdout, sys.stderr)
             sys.exit(CLOSED_PIPE)
         except OSError as raised:
             _discard(sys.stdout)
-            print(error(str(raised)), file=sys.stderr)
+            complain(error(str(raised)))
             sys.exit(BAD_INPUT)
 
 

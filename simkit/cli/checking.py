@@ -8,7 +8,7 @@ import click
 
 import simkit
 from simkit.cli import options
-from simkit.cli.output import show
+from simkit.cli.output import complain, show
 
 
 @click.command()
@@ -24,7 +24,7 @@ def check(paths: tuple[Path, ...], form: str, junit: Path | None, **given: Any) 
     if junit:
         checked.save_junit(junit)
     for raised in dict.fromkeys(map(str, checked.errors.values())):
-        print(raised, end="\n\n", file=sys.stderr)
+        complain(raised, end="\n\n")
     if checked.verdicts:
         show(form, lambda whole: layout(checked.verdicts, len(checked.errors)), lambda: checked.table)
     sys.exit(2 if checked.errors else int(not checked.passed))

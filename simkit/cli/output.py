@@ -18,6 +18,11 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
+def complain(raised: object, end: str = "\n") -> None:
+    """An error's text is already safe to print, and keeps its lines."""
+    print(raised, end=end, file=sys.stderr, flush=True)
+
+
 def show(form: str, blocks: Callable[[bool], Iterable["Block"]], frame: Callable[[], "pl.DataFrame"]) -> None:
     """`blocks` is told whether to give everything, or only what suits a screen."""
     if form in ("csv", "json"):

@@ -1,6 +1,5 @@
 """`simkit run --watch`."""
 
-import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +7,7 @@ from time import sleep, strftime
 
 import click
 
-from simkit.cli.output import note
+from simkit.cli.output import complain, note
 from simkit.errors import SimkitError
 from simkit.files.reading import config_folders, toml_files
 from simkit.show.results import moved
@@ -42,7 +41,7 @@ def keep_running(file: Path, run: Callable[[], Figures], on_screen: bool) -> Non
                 to_terminal(moved(before, now))
             before = now
         except SimkitError as raised:
-            print(raised, file=sys.stderr)
+            complain(raised)
             files |= {Path(each.place.file) for each in raised.problems if each.place and each.place.document}
             folders += {each.parent for each in files}  # the cure may be a file that is not there yet
         note(f"Watching for a save since {strftime('%H:%M:%S')}. Ctrl-C stops.")
