@@ -8,7 +8,7 @@ import icepool
 import pytest
 
 from simkit.exact.solver import QUICK, THOROUGH, Solver, TooLarge
-from simkit.graph.build import Graph
+from simkit.graph.folding import Graph
 from simkit.graph.nodes import RollKey, Term, Throw, explosion_depth
 
 NEVER = (1, 0)

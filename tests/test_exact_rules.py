@@ -11,7 +11,8 @@ import pytest
 
 from simkit.exact.solver import QUICK, Solver, TooLarge
 from simkit.files.experiment import load_experiment
-from simkit.graph.encounter import Builder, Encounter
+from simkit.graph.builder import Builder
+from simkit.graph.encounter import Encounter
 
 CASES = Path(__file__).parent / "cases"
 RISK = """

@@ -7,7 +7,7 @@ from numba import njit
 
 import simkit
 from simkit.graph import crowds
-from simkit.graph.build import Graph
+from simkit.graph.folding import Graph
 from simkit.graph.nodes import RollKey, Term, Throw
 from simkit.progress import Progress
 from simkit.sample.instructions import TILE

@@ -7,7 +7,7 @@ from functools import partial, reduce
 from simkit import limits
 from simkit.formula import syntax
 from simkit.formula.syntax import Expr, FaceTest
-from simkit.graph.build import die_range, extra_throws
+from simkit.graph.folding import die_range, extra_throws
 from simkit.graph.nodes import Lookup, Node, Term, Throw
 from simkit.graph.sorting import ranked
 from simkit.graph.values import Many, Single, Value

@@ -1,24 +1,23 @@
 """Works out every name of a setup, in order. A name whose inputs are unchanged is not lowered again."""
 
 from collections.abc import Callable, Hashable, Iterable
-from fractions import Fraction
 from typing import Any, NamedTuple, TypeVar
 
 from simkit import limits
 from simkit.files.plan import Group, Setup, Side
 from simkit.files.rules import ByTrait, Figure, Plain, Setting, Table
 from simkit.formula.syntax import Constant, Expr, Formula, Given, fold
-from simkit.graph.build import Graph
+from simkit.graph.builder import Builder
 from simkit.graph.column import Cast, Column
 from simkit.graph.decks import Pile
-from simkit.graph.faults import Site, any_in, guarded
+from simkit.graph.faults import any_in, guarded
 from simkit.graph.formulas import Lowering
 from simkit.graph.lookup import read_name
 from simkit.graph.names import REPEAT, Names, deck_key, table_key
 from simkit.graph.nodes import Node
 from simkit.graph.steps import Steps
 from simkit.graph.tables import Chart
-from simkit.graph.values import ENCOUNTER, SIDES, Kind, Owner, Single, Value, Words, singles
+from simkit.graph.values import ENCOUNTER, SIDES, Kind, Owner, Single, Value, singles
 from simkit.graph.work import MAKE_WHOLE, Work
 
 T = TypeVar("T")
@@ -31,55 +30,9 @@ class Measure(NamedTuple):
     given: Node
 
 
-class Builder:
-    """One graph, shared by a batch of setups."""
-
-    def __init__(self, checked: set[object] | None = None, graph: Graph | None = None) -> None:
-        self.graph = Graph() if graph is None else graph
-        self.checked = set() if checked is None else checked  # rulesets whose every name has been lowered
-        self.sites: list[Site] = []
-        self._site_numbers: dict[Hashable, int] = {}
-        self._words: dict[str, int] = {}
-        self.worked: dict[Hashable, dict[Owner | None, Value]] = {}  # None is for any owner
-        self._known: dict[Hashable, Any] = {}
-
-    def once(self, key: Hashable, make: Callable[..., T], *args: object) -> T:
-        if key not in self._known:
-            self._known[key] = make(*args)
-        known: T = self._known[key]
-        return known
-
-    def word(self, text: str) -> int:
-        return self._words.setdefault(fold(text), len(self._words))
-
-    def number_site(self, site: Site, where: Node) -> int:
-        key = (site.formula, site.at.span, site.message, site.owner, where, site.culprits, site.names)
-        if key not in self._site_numbers:
-            self.sites.append(site)
-            self._site_numbers[key] = len(self.sites)
-        return self._site_numbers[key]
-
-    def plain(self, value: Plain, setting: Setting | None = None) -> Single:
-        graph = self.graph
-        if isinstance(value, str):
-            choices = setting.choices if setting and setting.choices else (value,)
-            spellings = tuple((self.word(str(each)), str(each)) for each in choices)
-            words = Words(spellings, open=bool(setting and not setting.choices))
-            return Single(graph.const(self.word(value)), Kind.TEXT, graph.false, None, words)
-        if isinstance(setting.default if setting else value, Fraction):
-            return Single(
-                graph.const(value.numerator), Kind.FRACTION, graph.false, graph.const(value.denominator)
-            )
-        return Single(
-            graph.const(int(value)), Kind.TRUTH if isinstance(value, bool) else Kind.NUMBER, graph.false
-        )
-
-    def column(self, scope: str, values: dict[Owner, Value], cast: Cast | None = None) -> Column:
-        """Equal columns are one object, so that the names that read them are found unchanged."""
-        return self.once((scope, cast, *values.values()), Column, scope, values)
-
-
 class Encounter:
+    tracks_reach = False  # whether to know, for each part of a formula, in which encounters it counts
+
     def __init__(self, builder: Builder, setup: Setup) -> None:
         self.builder, self.graph, self.setup, self.rules = builder, builder.graph, setup, setup.rules
         self.names = builder.once(self.rules, Names, self.rules)
@@ -97,8 +50,6 @@ class Encounter:
         if self.tracks_reach or self.rules not in builder.checked:
             self.define(self.names.order)
             builder.checked.add(self.rules)
-
-    tracks_reach = False
 
     def saw_part(self, work: Work, at: Expr, value: Value) -> Value:
         """For a subclass that looks for mistakes. It may put another value in this one's place."""
@@ -270,20 +221,13 @@ class Encounter:
     def _recalled(self, work: Lowering) -> Value:
         """A formula that reads what it read before, for this owner or one like it, comes to the same."""
         formula, once = work.formula, self.builder.once
-        inputs = (
-            None
-            if work.stepped or self.tracks_reach
-            else once((formula, self.names), self.names.inputs, formula)
-        )
-        if inputs is None:
+        if work.stepped or self.tracks_reach:
+            return work.value(formula.tree)
+        if (inputs := once((formula, self.names), self.names.inputs, formula)) is None:
             return work.value(formula.tree)
         names, tables = inputs
-        key = (
-            formula,
-            work.name,
-            *(read_name(work, name)[0] for name in names),
-            *map(self._inputs.__getitem__, tables),
-        )
+        values = (read_name(work, name)[0] for name in names)
+        key = (formula, work.name, *values, *self._read(tables))
         known = self.builder.worked.setdefault(key, {})
         if (value := known.get(None) or known.get(work.owner)) is None:
             value = work.value(formula.tree)

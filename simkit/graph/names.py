@@ -124,14 +124,14 @@ class Names:
         needed = set(in_order(reads, lambda key: self.reads.get(key, ())))
         return reads, [key for key in self.order if key in needed]
 
-    def inputs(self, formula: Formula) -> tuple[list[Name], list[str]] | None:
+    def inputs(self, formula: Formula) -> tuple[list[Name], tuple[str, ...]] | None:
         """The names and tables that settle a formula's value. None if steps or its owner's place do too."""
         parts = list(walk(formula.tree))
         if any(
             isinstance(each, Call) and each.key in (*OVER_STEPS, "received", "draw", "deal") for each in parts
         ):
             return None
-        tables = [each.key for each in self.mentions(formula) if isinstance(each.at, Call)]
+        tables = tuple(each.key for each in self.mentions(formula) if isinstance(each.at, Call))
         return list(dict.fromkeys(each for each in parts if isinstance(each, Name))), tables
 
     def traits_in_order(self, sides: Iterable[Side]) -> list[tuple[str, tuple[str, ...]]]:

@@ -13,7 +13,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
-    from simkit.graph.build import Graph
+    from simkit.graph.folding import Graph
 
 T = TypeVar("T")
 TAIL = 1e-12

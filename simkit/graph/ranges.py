@@ -3,7 +3,7 @@
 from itertools import product
 from math import inf
 
-from simkit.graph.build import ARITHMETIC
+from simkit.graph.folding import ARITHMETIC
 from simkit.graph.nodes import Loop, Node, Op, in_order
 from simkit.limits import LARGEST, SMALLEST
 

@@ -54,7 +54,7 @@ class Chart:
         keys = [work.value(part) for part in at.arguments]
         if self._rolled and any(isinstance(key, Many) for key in keys):
             raise work.spreads_a_die(at)
-        path = f"{at.key}{at.site}"
+        path = f"{at.key}({at.site})"
         return work.spread(
             at, at.arguments, keys, lambda *each: self.look_up(work, at, at.arguments, each, path)
         )

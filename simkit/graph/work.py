@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from simkit.errors import SimkitError, did_you_mean
 from simkit.files.rules import Plain
 from simkit.formula.syntax import Comparison, Constant, Expr, Formula, Sign
-from simkit.graph.build import Graph
 from simkit.graph.faults import Site, first_of, guarded
+from simkit.graph.folding import Graph
 from simkit.graph.nodes import Node, Op, RollKey
 from simkit.graph.values import Kind, Many, Owner, Single, Value, Words
 from simkit.limits import LARGEST, SMALLEST

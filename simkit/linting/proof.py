@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from simkit.exact.solver import Solver, TooLarge
-from simkit.graph.build import Graph
+from simkit.graph.folding import Graph
 from simkit.graph.nodes import Node, Op, RollKey, in_order
 
 BUDGET = 3_000_000

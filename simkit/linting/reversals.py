@@ -19,7 +19,8 @@ from simkit.files.rules import Figure, Plain, Setting
 from simkit.files.values import as_typed
 from simkit.formula.parse import parse
 from simkit.formula.syntax import fold
-from simkit.graph.encounter import Builder, Encounter
+from simkit.graph.builder import Builder
+from simkit.graph.encounter import Encounter
 from simkit.graph.names import REPEAT
 from simkit.graph.nodes import Node, RollKey, in_order
 from simkit.graph.values import SIDES, Kind, Owner, Single

@@ -18,8 +18,9 @@ from simkit.files.plan import Setup
 from simkit.files.reading import read_file
 from simkit.files.rules import ByTrait, Deck, Definition, Figure, Row, Ruleset, Setting, Table
 from simkit.formula.syntax import Formula, fold
-from simkit.graph.build import Graph
-from simkit.graph.encounter import Builder, Encounter
+from simkit.graph.builder import Builder
+from simkit.graph.encounter import Encounter
+from simkit.graph.folding import Graph
 from simkit.graph.names import Names, row_formulas
 from simkit.linting.proof import Prover
 from simkit.linting.unknowns import AnyEncounter, ordinary_setup

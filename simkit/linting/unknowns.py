@@ -15,9 +15,10 @@ from simkit.errors import Place, SimkitError
 from simkit.files.plan import Group, Setup, Side
 from simkit.files.rules import Figure, Plain, Ruleset, Setting, Table
 from simkit.formula.syntax import Among, Call, Expr, Formula, Index
-from simkit.graph.build import Graph
+from simkit.graph.builder import Builder
 from simkit.graph.column import Cast, Column
-from simkit.graph.encounter import Builder, Encounter
+from simkit.graph.encounter import Encounter
+from simkit.graph.folding import Graph
 from simkit.graph.names import REPEAT
 from simkit.graph.nodes import Node, Op
 from simkit.graph.ranges import few_values

@@ -10,7 +10,8 @@ from simkit.exact.solver import QUICK, Solver, TooLarge
 from simkit.files.plan import Setup
 from simkit.files.rules import Plain, Setting
 from simkit.formula.syntax import Call, Formula
-from simkit.graph.encounter import Builder, Encounter
+from simkit.graph.builder import Builder
+from simkit.graph.encounter import Encounter
 from simkit.graph.faults import Site, any_in
 from simkit.graph.nodes import Node, RollKey
 from simkit.graph.tables import NO_ROW

@@ -187,10 +187,8 @@ class Assembler:
         # Where the faces are rolled, fewer values are unfair than the most that there may be.
         span, unfair = faces, most_faces
         if isinstance(task.inputs[0], Constant):
-            span, unfair = (
-                layout.constant(most_faces**die.sharing, die.width),
-                256**die.width % most_faces**die.sharing,
-            )
+            together = most_faces**die.sharing
+            span, unfair = layout.constant(together, die.width), 256**die.width % together
         operands = {
             Roll.FACES: faces,
             Roll.BITS: word + die.part * die.width * self.registers.lanes if word else layout.scratch,

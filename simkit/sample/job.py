@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from simkit.graph.build import Graph
+from simkit.graph.folding import Graph
 from simkit.graph.nodes import Loop, Node, Op, in_order
 from simkit.graph.ranges import few_values
 from simkit.sample.assemble import Assembler, Layout, Program, Registers

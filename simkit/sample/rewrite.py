@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from math import gcd
 
-from simkit.graph.build import Graph
+from simkit.graph.folding import Graph
 from simkit.graph.nodes import Lookup, Node, Op, Term, Throw, in_order
 from simkit.graph.ranges import width_of
 from simkit.limits import LARGEST, SMALLEST

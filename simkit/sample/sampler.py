@@ -10,7 +10,7 @@ from threading import Event, Lock
 import numpy as np
 from numpy.typing import NDArray
 
-from simkit.graph.build import Graph
+from simkit.graph.folding import Graph
 from simkit.graph.nodes import Node
 from simkit.progress import Progress
 from simkit.sample.instructions import TILE

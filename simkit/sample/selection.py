@@ -148,10 +148,8 @@ class Selector:
         if len(nodes) == 1 and nodes[0].low >= 0 and nodes[0].high <= 1:
             counted = self._planned(*self._plan(Extra.COUNT, nodes, 1))
             return Task(counted.kind, counted.inputs, 0, total)
-        pattern, lanes = (
-            (Extra.SUM, VALUE) if len(nodes) == 1 else (Extra.DOT, VALUE, VALUE),
-            max(map(width, nodes)),
-        )
+        pattern = (Extra.SUM, VALUE) if len(nodes) == 1 else (Extra.DOT, VALUE, VALUE)
+        lanes = max(map(width, nodes))
         most = TILE * prod(max(node.high, -node.low) for node in nodes)
         wide_enough = next(each for each in TOTALS[pattern][lanes] if most.bit_length() < 8 * each)
         return Task(

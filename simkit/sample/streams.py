@@ -3,7 +3,7 @@
 from hashlib import blake2b
 from typing import NamedTuple
 
-from simkit.graph.build import Graph
+from simkit.graph.folding import Graph
 from simkit.graph.nodes import Node, Op, RollKey
 from simkit.graph.ranges import few_values
 from simkit.limits import LARGEST, SMALLEST

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from simkit.graph.build import extra_throws, throw_range
+from simkit.graph.folding import extra_throws, throw_range
 from simkit.graph.nodes import Draw, Node, Op, Term, Throw
 from simkit.graph.ranges import width_of
 from simkit.graph.sorting import ranked

@@ -11,7 +11,8 @@ from simkit.files.experiment import Experiment
 from simkit.files.plan import Engine
 from simkit.files.rules import Figure
 from simkit.formula.parse import parse
-from simkit.graph.encounter import Builder, Encounter, Measure
+from simkit.graph.builder import Builder
+from simkit.graph.encounter import Encounter, Measure
 from simkit.graph.nodes import Node, Op, in_order
 from simkit.progress import Progress
 from simkit.sample.tallies import MOST_BINS
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 BATCH_WEIGHT = 12_000
 CASE_WEIGHT, LOOP_WEIGHT, WIDE_WEIGHT = 20, 500, 1_500
 EARLY_TRIALS = 100_000  # searched for a fault before a long run is begun
-FAINT = 1e-100
+FAINT = 1e-100  # a chance in floating point that is taken for none
 TIMED_OUT = "[timed out]"
 
 
@@ -141,10 +142,8 @@ class Batch:
             return
         from simkit.sample.sampler import Sampler  # loads Numba, which exact runs do without
 
-        sampler, ledger = (
-            Sampler(self.builder.graph, self.task.seed, self.progress),
-            Ledger(self.task.in_full),
-        )
+        sampler = Sampler(self.builder.graph, self.task.seed, self.progress)
+        ledger = Ledger(self.task.in_full)
         for item in items:
             ledger.want_fault(item.measure.value.fault)
             for row, _ in item.rows:
@@ -194,13 +193,9 @@ class Batch:
         except TooLarge:
             if self.task.engine != "exact" or item.figure.name == TIMED_OUT:
                 return None
-            formula, advice = (
-                item.figure.formula,
-                "use the default engine, `both`, which samples what it cannot calculate",
-            )
-            raised = formula.error(
-                formula.tree, f"`{item.figure.name}` is too large to calculate exactly", advice
-            )
+            formula, message = item.figure.formula, f"`{item.figure.name}` is too large to calculate exactly"
+            advice = "use the default engine, `both`, which samples what it cannot calculate"
+            raised = formula.error(formula.tree, message, advice)
             raise in_case(raised, self.task.experiment, item.case) from None
 
     def _solution(self, item: Item) -> Solved:

@@ -6,7 +6,8 @@ import polars as pl
 from simkit import limits
 from simkit.errors import SimkitError, error
 from simkit.files.experiment import Experiment
-from simkit.graph.encounter import Builder, Encounter, Measure
+from simkit.graph.builder import Builder
+from simkit.graph.encounter import Encounter, Measure
 from simkit.graph.values import Kind
 from simkit.progress import Progress
 from simkit.sample.sampler import Sampler

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import pairwise
 
-from simkit.graph.build import extra_throws
+from simkit.graph.folding import extra_throws
 from simkit.graph.nodes import Node, Op, RollKey, Term, Throw
 from simkit.sample.throws import Handful
 
@@ -24,11 +24,8 @@ def key_of(node: Node) -> RollKey:
 def _throws(node: Node) -> list[list[Node]]:
     """For each die: its face before and after any reroll, its second face, and running totals after that."""
     throw = Throw(*node.args[: len(Throw._fields)])
-    handful, bare, extra = (
-        Handful(_term(node), throw),
-        Term(key_of(node)),
-        min(extra_throws(throw), MOST_THROWS),
-    )
+    handful, bare = Handful(_term(node), throw), Term(key_of(node))
+    extra = min(extra_throws(throw), MOST_THROWS)
     return [
         [
             *(handful.face(index, "first"), handful.first_face(index)),

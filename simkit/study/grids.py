@@ -11,7 +11,8 @@ from simkit.errors import SimkitError
 from simkit.exact.solver import QUICK, THOROUGH, Solver, TooLarge
 from simkit.files.experiment import Experiment
 from simkit.files.rules import Figure
-from simkit.graph.encounter import Builder, Encounter
+from simkit.graph.builder import Builder
+from simkit.graph.encounter import Encounter
 from simkit.graph.nodes import Node
 from simkit.graph.values import Kind, Single
 from simkit.progress import Progress

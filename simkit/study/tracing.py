@@ -9,8 +9,9 @@ from simkit.errors import Place, error
 from simkit.files.experiment import Experiment
 from simkit.files.rules import Figure
 from simkit.formula.syntax import Formula, fold
+from simkit.graph.builder import Builder
 from simkit.graph.column import Column
-from simkit.graph.encounter import Builder, Encounter, Measure
+from simkit.graph.encounter import Encounter, Measure
 from simkit.graph.faults import any_in, first_of
 from simkit.graph.names import REPEAT
 from simkit.graph.nodes import ROLLS, Node, Op, RollKey, in_order
@@ -185,7 +186,7 @@ class Tracer:
             *(each.given for each in self.measures.values()),
         ]
         roots += [size.node for size in encounter.cast.sizes]
-        nodes = in_order(roots)
+        nodes = [node for node in in_order(roots) if node.op is not Op.HEAPS]
         nodes += [each for node in nodes if node.op in ROLLS for each in face_nodes(node)]
         taken = (
             self.sampler.replay([encounter.steps.taken], trial - 1)[0][encounter.steps.taken]

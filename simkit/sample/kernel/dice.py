@@ -51,11 +51,8 @@ def write_roll(fields: Fields, instruction: Instruction, lanes: Any, clock: Any)
     """One die in each lane. Returns a bit for each group of lanes that may have bits to draw again."""
     b, (_, width, result_width, sharing) = fields.b, instruction
     v, size = Vectors(b, RUN // width), GROUP * width
-    result, bits, faces = (
-        fields.address(),
-        fields.address(OPERANDS + Roll.BITS),
-        fields.operand(Roll.FACES, width),
-    )
+    result, bits = fields.address(), fields.address(OPERANDS + Roll.BITS)
+    faces = fields.operand(Roll.FACES, width)
     unfair = b.trunc(fields.number(OPERANDS + Roll.UNFAIR), ir.IntType(8 * width))
     words = None
     if sharing:  # in steps, the bits are made beforehand

@@ -20,14 +20,15 @@ def carried(memory: int, row: Row, index: int) -> Any:
 
 
 @part
+def lane_lists(lists: int) -> tuple[Any, Any, Any]:
+    return pointer(lists + WHOSE, int32), pointer(lists + HOLES, int32), pointer(lists + OTHERS, int32)
+
+
+@part
 def leave(memory: int, row: Row, playing: int) -> int:
     """Puts finished encounters on the shelves, and lists their lanes as holes."""
     lists = memory + row[LISTS]
-    whose, holes, others = (
-        pointer(lists + WHOSE, int32),
-        pointer(lists + HOLES, int32),
-        pointer(lists + OTHERS, int32),
-    )
+    whose, holes, others = lane_lists(lists)
     free = find_true(memory + row[DONE], playing, lists + HOLES, playing)
     for index in range(free):
         others[index] = whose[holes[index]]
@@ -49,11 +50,7 @@ def leave(memory: int, row: Row, playing: int) -> int:
 def enter(memory: int, row: Row, first: int, entered: int, new: int, ticks: int) -> None:
     """Starts new encounters in the first holes. A lane's clock, plus the ticks, tells encounter and step."""
     lists, clocks = memory + row[LISTS], pointer(memory + row[CLOCKS], int64)
-    whose, holes, others = (
-        pointer(lists + WHOSE, int32),
-        pointer(lists + HOLES, int32),
-        pointer(lists + OTHERS, int32),
-    )
+    whose, holes, others = lane_lists(lists)
     seed = row[SEED] + (first + entered) * GAMMA
     for index in range(new):
         hole = holes[index]
