@@ -6,10 +6,12 @@ import gc
 def main() -> None:
     # Imports and graphs make many objects that last, and searching them for garbage is a fifth of a run.
     gc.set_threshold(500_000)
-    from simkit import cli
-
     try:
+        from simkit import cli
+
         cli.main(prog_name="simkit")
+    except KeyboardInterrupt:  # before the commands are there to handle it
+        raise SystemExit(130) from None
     finally:
         gc.freeze()
 

@@ -243,3 +243,15 @@ def test_damaged_pins_are_an_error_that_pinning_again_cures(old, new, complaint)
     assert complaint in command("check attack.toml", status=2).stderr
     command("pin attack.toml")
     command("check attack.toml")
+
+
+def test_saving_a_run_beside_experiments_hides_none_of_them(tmp_path):
+    folder = tmp_path / "studies" / "odd"
+    folder.mkdir(parents=True)
+    (folder / "wrong.toml").write_text(
+        'report = ["d6"]\n[[expect]]\nmetric = "d6"\nis = 4\n', encoding="utf-8"
+    )
+    simkit.run(folder / "wrong.toml", engine="exact").save(folder)
+    checked = simkit.check(tmp_path / "studies")
+    assert [path.name for path in checked.verdicts] == ["wrong.toml"]
+    assert not checked.passed

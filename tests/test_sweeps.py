@@ -74,8 +74,8 @@ def pivot(sweep, *options):
 def test_one_key_goes_down_the_side():
     assert pivot("sweep.params.bonus = [4, 9]") == [
         "params.bonus hit damage",
-        "4 50.00% (1/2) 2.250 (9/4)",
-        "9 75.00% (3/4) 3.375 (27/8)",
+        "4 1/2 = 50.00% 9/4 = 2.250",
+        "9 3/4 = 75.00% 27/8 = 3.375",
     ]
 
 
@@ -83,8 +83,8 @@ def test_two_keys_make_a_square():
     assert pivot("sweep.params = { armour = [15, 20], bonus = [4, 9] }")[:4] == [
         "hit, with params.bonus across",
         "params.armour 4 9",
-        "15 50.00% (1/2) 75.00% (3/4)",
-        "20 25.00% (1/4) 50.00% (1/2)",
+        "15 1/2 = 50.00% 3/4 = 75.00%",
+        "20 1/4 = 25.00% 1/2 = 50.00%",
     ]
 
 
@@ -92,10 +92,10 @@ def test_a_third_key_nests_down_the_side():
     lines = pivot("sweep.params = { edge = [0, 1], armour = [15, 20], bonus = [4, 9] }")
     assert lines[lines.index("damage, with params.bonus across") + 1 :] == [
         "params.edge params.armour 4 9",
-        "0 15 2.250 (9/4) 3.375 (27/8)",
-        "20 1.125 (9/8) 2.250 (9/4)",
-        "1 15 2.750 (11/4) 4.125 (33/8)",
-        "20 1.375 (11/8) 2.750 (11/4)",
+        "0 15 9/4 = 2.250 27/8 = 3.375",
+        "20 9/8 = 1.125 9/4 = 2.250",
+        "1 15 11/4 = 2.750 33/8 = 4.125",
+        "20 11/8 = 1.375 11/4 = 2.750",
     ]
 
 

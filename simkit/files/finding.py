@@ -12,12 +12,12 @@ from simkit.files.reading import absolute, toml_files
 
 def files_under(folder: Path) -> Iterator[Path]:
     """Hidden folders, Python environments and simkit's own output are passed over."""
-    yield from toml_files(folder)
+    holds_results = (folder / "summary.parquet").exists()
+    yield from (each for each in toml_files(folder) if not (holds_results and each.name == "record.toml"))
     for inner in sorted(folder.glob("*/")):
-        is_ours = inner.name == "results" or (inner / ".simkit.lock").exists()
-        if inner.is_dir() and not (
-            inner.name[0] == "." or inner.is_symlink() or is_ours or (inner / "pyvenv.cfg").exists()
-        ):
+        is_output = inner.name == "pins" and folder.name == "results"
+        is_apart = inner.name[0] == "." or inner.is_symlink() or (inner / "pyvenv.cfg").exists()
+        if inner.is_dir() and not (is_output or is_apart):
             yield from files_under(inner)
 
 

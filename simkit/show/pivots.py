@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
+from math import prod
 from typing import NamedTuple, TypeVar
 
 from simkit.files.experiment import Experiment
@@ -87,10 +88,14 @@ def _pivot(
     fits = [_columns_that_fit(across, down, width) for width in forms]
     form = next((at for at, fit in enumerate(fits) if whole or fit >= len(across.labels)), -1)
     columns = across.labels if whole else evenly(across.labels, max(fits[form], 2))
-    every_line = list(product(*(axis.labels for axis in down)))
+    sizes = [len(axis.labels) for axis in down]
+    every_line = prod(sizes)
+    while not whole and prod(sizes) > MOST_ROWS:
+        largest = sizes.index(max(sizes))
+        sizes[largest] = min(sizes[largest] - 1, MOST_ROWS)
     lines: list[list[Cell]] = []
     before: tuple[str, ...] = ()
-    for labels in every_line if whole else evenly(every_line, MOST_ROWS):
+    for labels in product(*(evenly(axis.labels, size) for axis, size in zip(down, sizes, strict=True))):
         key = [axis.labels[0] for axis in axes]
         for axis, label in zip(down, labels, strict=True):
             key[axis.at] = label
@@ -99,8 +104,7 @@ def _pivot(
             row = keyed.get(tuple(key))
             lines[-1].append(cells(row)[form] if row else "")
         before = labels
-    header = columns if len(columns) > 1 or across.at else [""]
-    yield Sheet([*(axis.name for axis in down), *header], lines, len(down))
-    if len(lines) < len(every_line) or len(columns) < len(across.labels):
-        part = f"{len(lines) * len(columns):,} of {len(every_line) * len(across.labels):,}"
+    yield Sheet([*(axis.name for axis in down), *columns], lines, len(down))
+    if len(lines) < every_line or len(columns) < len(across.labels):
+        part = f"{len(lines) * len(columns):,} of {every_line * len(across.labels):,}"
         yield Words(f"This shows {part} figures, evenly spaced. `--format csv` has them all.", "dim")

@@ -14,6 +14,8 @@ from simkit.study.results import Figures, Row, Table
 
 NOISE = "~"
 MOST_MOVED = 20
+PIVOT_FRACTION = 9  # characters
+NEGLIGIBLE = 1e-12  # of encounters, timed out
 
 
 def case_of(experiment: Experiment, row: Row) -> str:
@@ -68,10 +70,10 @@ def _swept(figures: Figures, table: Table, whole: bool) -> Iterator[Block]:
 
 def _pivot_cells(row: Row) -> list[Cell]:
     """From the fullest to the briefest."""
-    return [
-        numbers.with_fraction(row.estimate, row.is_chance),
-        numbers.best(row.estimate, row.is_chance, margin=False),
-    ]
+    found, short = row.estimate, numbers.fraction(row.estimate)
+    # The fraction comes first, so that the figures line up.
+    before = f"{short} = " if "/" in short and len(short) <= PIVOT_FRACTION else ""
+    return [before + numbers.best(found, row.is_chance), numbers.best(found, row.is_chance, margin=False)]
 
 
 def _change(row: Row, margin: bool = True) -> Cell:
@@ -82,18 +84,12 @@ def _change(row: Row, margin: bool = True) -> Cell:
 def _summary(figures: Figures, rows: Sequence[Row], changes: Sequence[Row], signed: bool = False) -> Sheet:
     variants = figures.experiment.variants
     changed = {(row.variant, row.metric): _change(row) for row in changes}
-    any_solved = any(row.estimate.is_solved for row in rows)
 
     def cells(row: Row) -> list[Cell]:
         found = row.estimate
-        figure = (
-            _change(row, not any_solved)
-            if signed
-            else numbers.best(found, row.is_chance, margin=not any_solved)
-        )
-        rolled = (
-            numbers.sampled(found, row.is_chance, signed) if any_solved and found.trials is not None else ""
-        )
+        figure = _change(row) if signed else numbers.best(found, row.is_chance)
+        both = found.is_solved and found.trials is not None
+        rolled = numbers.sampled(found, row.is_chance, signed) if both else ""
         return [figure, numbers.fraction(found), rolled, changed.get((row.variant, row.metric), "")]
 
     # A word that a variant never gives has no row, but it may still be a change from the baseline.
@@ -134,7 +130,8 @@ def _legend(figures: Figures, table: Table) -> Iterator[Block]:
     if experiment.keys or table == "distribution":
         said += ["Sampled figures are rounded to what their 95% intervals support."] * unsolved
     elif experiment.engine != "exact" and rows:
-        said.append("± is the 95% interval.")
+        calculated = any(row.estimate.is_solved and not numbers.fraction(row.estimate) for row in rows)
+        said.append("± is the 95% interval" + ", and a figure without it is calculated" * calculated + ".")
     if any(row.estimate.value is None for row in rows):
         said.append(f"{numbers.NOTHING} means that no encounter met the figure's condition.")
     if said:
@@ -144,12 +141,13 @@ def _legend(figures: Figures, table: Table) -> Iterator[Block]:
 def warnings(figures: Figures) -> Iterator[str]:
     """What the tables do not show."""
     cut_short = sorted(figures.timed_out, key=lambda row: -(row.estimate.value or 0))
+    cut_short = [row for row in cut_short if (row.estimate.value or 0) >= NEGLIGIBLE]
     for row in cut_short[:3]:
         case = case_of(figures.experiment, row)
         share = numbers.best(row.estimate, True, margin=False)
         yield f"{share} of encounters timed out at the repeat's limit{f' ({case})' if case else ''}."
     if len(cut_short) > 3:
-        yield f"Smaller shares timed out in {len(cut_short) - 3:,} more cases."
+        yield f"No greater a share timed out in {numbers.counted(len(cut_short) - 3, 'other case')}."
     for metric in figures.unlisted:
         yield f"`{metric}` has more than {limits.OUTCOMES:,} outcomes, so its distribution is not listed."
 

@@ -20,7 +20,9 @@ _HEADINGS = {
 def _value(entry: Entry) -> str:
     value = f"FAULT: {entry.fault}" if entry.fault else entry.value
     is_just_the_die = len(entry.dice) == 1 and entry.dice[0].endswith(f": {value}")
-    dice = entry.dice[0].partition(":")[0] if is_just_the_die else "; ".join(entry.dice)
+    runs = groupby((each.partition(": ") for each in entry.dice), lambda parts: parts[0])
+    told = (f"{name}: {', '.join(faces for _, _, faces in run)}" for name, run in runs)
+    dice = entry.dice[0].partition(":")[0] if is_just_the_die else "; ".join(told)
     return f"{value} ({dice})" if dice else value
 
 
@@ -39,7 +41,7 @@ def _line(line: Line, with_formula: bool) -> Iterator[Block]:
         yield Words(together, indent=2)
     else:
         yield from (Words(f"{line.name}:", indent=2), *(Words(each, indent=4) for each in values))
-    if line.formula and with_formula:
+    if line.formula and with_formula and any(each.value != line.formula for each in line.entries):
         yield Words(f"= {line.formula}", "dim", 6)
 
 
@@ -48,7 +50,8 @@ def layout(replay: Replay) -> Iterator[Block]:
     case = describe(experiment, replay.variant, replay.point)
     yield Words(f"Encounter {replay.trial:,} of {experiment.title or experiment.name}", "bold")
     yield Words(", ".join(filter(None, (case, f"seed {experiment.seed}"))), "dim")
-    for side, owners in groupby(replay.members, lambda owner: owner.side or 0):
+    has_sides = any(each.owner.side is not None for line in replay.lines for each in line.entries)
+    for side, owners in groupby(replay.members if has_sides else (), lambda owner: owner.side or 0):
         runs = groupby(replay.members[owner] or "ordinary" for owner in owners)
         counted = ((len(list(run)), name) for name, run in runs)
         yield Words(
