@@ -11,11 +11,14 @@ from simkit.sample.kernel.vectors import part
 @part
 def count_in_bins(bins: Any, values: Any, lanes: int, spare: int) -> None:
     # Two sets of bins, so that a run of one value does not wait on its own count.
-    for pair in range(lanes // 2):
-        bins[values[2 * pair]] += 1
-        bins[values[2 * pair + 1] + spare] += 1
-    if lanes & 1:
-        bins[values[lanes - 1]] += 1
+    for lane in range(0, lanes - 3, 4):
+        a, b, c, d = values[lane], values[lane + 1], values[lane + 2], values[lane + 3]
+        bins[a] += 1
+        bins[b + spare] += 1
+        bins[c] += 1
+        bins[d + spare] += 1
+    for lane in range(lanes & -4, lanes):
+        bins[values[lane]] += 1
 
 
 @part

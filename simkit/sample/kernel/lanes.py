@@ -56,7 +56,12 @@ def copy(target: int, source: int, size: int) -> None:
 
 @part
 def move_each(target: Any, to: Any, source: Any, out_of: Any, count: int) -> None:
-    for index in range(count):
+    for at in range(0, count - 3, 4):  # four at a time, so that the places load in pairs
+        a, b = source[out_of[at]], source[out_of[at + 1]]
+        c, d = source[out_of[at + 2]], source[out_of[at + 3]]
+        w, x, y, z = to[at], to[at + 1], to[at + 2], to[at + 3]
+        target[w], target[x], target[y], target[z] = a, b, c, d
+    for index in range(count & -4, count):
         target[to[index]] = source[out_of[index]]
 
 
