@@ -17,6 +17,7 @@ import pytest
 import tomli_w
 from markdown_it import MarkdownIt
 
+import simkit
 from tests.command_helpers import ATTACK, command, posix_only, process, read_until, rows, write
 
 pytestmark = pytest.mark.usefixtures("own_folder")
@@ -198,3 +199,23 @@ simkit.cli.main(["odds", "d6"])
 """
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert (ended.returncode, ended.stderr) == (130, "\nStopped.\n")
+
+
+def change_shown(before, after):
+    variants = {name: {"rules": {"encounter": {"hit": text}}} for name, text in (("a", before), ("b", after))}
+    shown = repr(simkit.run({"report": "hit", "variants": variants}, engine="exact"))
+    return next(line for line in shown.splitlines() if line.startswith("  b ")).split()[-1]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "change"),
+    [
+        ("d6 > 0", "d6 > 6", "-100"),
+        ("d6 > 6", "d6 > 0", "+100"),
+        ("d6 > 0", "20d6 == 20", "<-99.999999999"),
+        ("20d6 == 20", "d6 > 0", ">+99.999999999"),
+        ("3d6", "d6 > 3", "-10"),
+    ],
+)
+def test_the_greatest_changes_keep_their_sign_and_scale(before, after, change):
+    assert change_shown(before, after) == change

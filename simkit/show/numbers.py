@@ -29,7 +29,7 @@ def exact(value: Number, is_chance: bool, signed: bool = False) -> str:
     """What is possible is never shown as 0%, nor what is uncertain as 100%. A change is in points."""
     unit = "%" if is_chance and not signed else ""
     value = value * 100 if is_chance else value
-    if value == int(value) and (not is_chance or value in (0, 100)):
+    if value == int(value) and (not is_chance or value in (-100, 0, 100)):
         return rounded(value, 0, signed) + unit
     size = max(value, -value)
     if isinstance(value, float) and not is_chance and size < FLOAT_MARGIN:
@@ -40,7 +40,9 @@ def exact(value: Number, is_chance: bool, signed: bool = False) -> str:
         return rounded(value, decimals, signed) + unit
     if size < 1:
         return f"{float(value):{'+' * signed}.1e}{unit}" if float(value) else f"<1e-300{unit}"
-    return f">{rounded(100 - Fraction(1, 10**MOST_DECIMALS), MOST_DECIMALS)}{unit}"
+    nearly_all = 100 - Fraction(1, 10**MOST_DECIMALS)
+    bound = rounded(nearly_all if value > 0 else -nearly_all, MOST_DECIMALS, signed)
+    return f"{'>' if value > 0 else '<'}{bound}{unit}"
 
 
 def half_width(estimate: Estimate) -> float:

@@ -10,7 +10,7 @@ from simkit.show.pivots import pivots
 from simkit.show.text import BLANK, Block, Cell, Sheet, Words
 from simkit.study.cases import settings_text
 from simkit.study.estimates import Estimate
-from simkit.study.results import Figures, Row, Table
+from simkit.study.results import BY_OUTCOME, Figures, Row, Table
 
 NOISE = "~"
 MOST_MOVED = 20
@@ -43,7 +43,7 @@ def layout(
     """With `whole`, nothing is left out to make it fit a screen. `bars` adds the distribution."""
     experiment, rows = figures.experiment, figures.rows(table)
     blocks = [*heading(experiment)]
-    if table in ("distribution", "outcome-differences"):
+    if table in BY_OUTCOME:
         blocks += distributions(rows, lambda row: case_of(experiment, row), table != "distribution", whole)
     elif experiment.keys:
         blocks += _swept(figures, table, whole)

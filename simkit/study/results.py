@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
+from simkit.errors import error, nearest_or_all
 from simkit.files.experiment import Experiment
 from simkit.files.plan import Label
 from simkit.files.rules import Figure
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 Table = Literal["summary", "distribution", "differences", "outcome-differences"]
+BY_OUTCOME: tuple[Table, ...] = ("distribution", "outcome-differences")
 
 
 class Row(NamedTuple):
@@ -57,7 +59,16 @@ class Figures:
 
     def rows(self, table: Table = "summary") -> list[Row]:
         """The rows of a table, with exact figures as Fractions."""
-        return getattr(self, f"_{table.replace('-', '_')}_rows")  # type: ignore[no-any-return]
+        match table:
+            case "summary":
+                return self._summary_rows
+            case "distribution":
+                return self._distribution_rows
+            case "differences":
+                return self._differences_rows
+            case "outcome-differences":
+                return self._outcome_differences_rows
+        raise error(f"there is no table `{table}`", nearest_or_all(table, get_args(Table), "tables"))
 
     @cached_property
     def metrics(self) -> list[str]:
@@ -82,20 +93,19 @@ class Figures:
             for outcome, chance in outcomes(each).items()
         ]
 
+    def _against_baseline(self) -> Iterator[tuple[str, tuple[Label, ...], list[Evidence], list[Evidence]]]:
+        """Each case that has a baseline, with its own evidence and the baseline's."""
+        experiment = self.experiment
+        for (variant, point), found in self._cases.items():
+            if baseline := baseline_of(experiment, variant, point):
+                yield experiment.variants[variant], experiment.point(point), found, self._cases[baseline]
+
     @cached_property
     def _differences_rows(self) -> list[Row]:
-        experiment = self.experiment
         return [
-            Row(
-                experiment.variants[variant],
-                experiment.point(point),
-                own.metric,
-                own.is_chance,
-                difference(own, theirs),
-            )
-            for (variant, point), found in self._cases.items()
-            if (baseline := baseline_of(experiment, variant, point))
-            for own, theirs in _matched(found, self._cases[baseline])
+            Row(name, point, own.metric, own.is_chance and theirs.is_chance, difference(own, theirs))
+            for name, point, found, baseline in self._against_baseline()
+            for own, theirs in _matched(found, baseline)
         ]
 
     @cached_property
@@ -103,30 +113,24 @@ class Figures:
         """Each outcome is a figure of its own, on the same dice, in a second run."""
         if len(self.evidence) == 1:
             return []
-        seen = {(row.metric, row.outcome) for row in self._distribution_rows if row.outcome is not None}
+        experiment = self.experiment
+        seen = sorted(
+            {(row.metric, row.outcome) for row in self._distribution_rows if row.outcome is not None}
+        )
         wanted = [
             (figure, outcome)
-            for figure in self.experiment.figures
-            for name, outcome in sorted(seen)
+            for figure in experiment.figures
+            for name, outcome in seen
             if name == figure.name
         ]
-        task = replace(
-            self.task, cases=every_case(self.experiment, tuple(_is_outcome(*each) for each in wanted))
-        )
-        cases = Figures(self.experiment, task, Workers(self.threads).do(task))._cases if wanted else {}
-        experiment = self.experiment
+        if not wanted:
+            return []
+        task = replace(self.task, cases=every_case(experiment, tuple(_is_outcome(*each) for each in wanted)))
+        again = Figures(experiment, task, Workers(self.threads).do(task))
         return [
-            Row(
-                experiment.variants[variant],
-                experiment.point(point),
-                own.metric,
-                True,
-                difference(own, theirs),
-                outcome,
-            )
-            for (variant, point), found in cases.items()
-            if (baseline := baseline_of(experiment, variant, point))
-            for (_, outcome), own, theirs in zip(wanted, found, cases[baseline], strict=False)
+            Row(name, point, own.metric, True, difference(own, theirs), outcome)
+            for name, point, found, baseline in again._against_baseline()
+            for (_, outcome), own, theirs in zip(wanted, found, baseline, strict=False)
         ]
 
     @cached_property
@@ -142,7 +146,7 @@ class Figures:
         return list({each.metric: None for each in figures if each.sample and each.sample.counts is None})
 
     def frame(self, table: Table) -> "pl.DataFrame":
-        return frame(self.experiment, self.rows(table), table in ("distribution", "outcome-differences"))
+        return frame(self.experiment, self.rows(table), table in BY_OUTCOME)
 
     @cached_property
     def summary(self) -> "pl.DataFrame":
