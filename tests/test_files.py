@@ -334,3 +334,10 @@ def test_every_shipped_experiment_loads_from_its_record():
         again = load_experiment(tomllib.loads(tomli_w.dumps(experiment.record())))
         assert (again.variants, again.axes, again.files) == (experiment.variants, experiment.axes, ())
         assert len(again.claims) == len(experiment.claims)
+
+
+@pytest.mark.parametrize(("size", "reach"), [(0.5, 5), (2.0, 7), (2.5, 7), (4.5, 9)])
+def test_a_trait_is_looked_up_from_a_decimal(size, reach):
+    party = {"size": size, "reach": {"by": "size", "1 or less": 5, "2-3": 7, "else": 9}}
+    experiment = {"rules": {"traits": {"size": 1.0, "reach": 0}}, "party": party, "report": "1"}
+    assert load_experiment(experiment).setup(0, 0).party[0].traits["reach"] == reach

@@ -189,3 +189,19 @@ def test_circles_and_long_lines_of_descent():
 def test_a_pipe_is_not_opened():
     os.mkfifo("pipe.toml")
     assert "`pipe.toml` is not a file" in refusal(RULES + 'ruleset = "pipe.toml"')
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "rules.params.share = 0.0003333333333333333",
+        "rules.params.share = 1e19",
+        "rules.traits.share = 0.5\nparty.share = 1e-20",
+        'sweep.params.bonus = "9999999999999999990..9999999999999999991"',
+        'sweep.params.bonus = "-9000000000000000000..9000000000000000000"',
+        'rules.decks.action.cards = "1..9999999999999999999"',
+        'rules.decks.action.cards = "9999999999999999998..9999999999999999999"',
+    ],
+)
+def test_a_number_that_would_wrap_round_is_refused(line):
+    assert "fit in 64 bits" in refusal(RULES + line)

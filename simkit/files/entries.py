@@ -145,6 +145,12 @@ class Entry:
             raise self.not_a(f"at least {least:,}" if number < least else f"at most {most:,}")
         return int(number)
 
+    def counting(self, low: int, high: int, step: int = 1) -> range:
+        """The range that it spells, with both ends."""
+        if max(-low, high, high - low + 1) > limits.LARGEST:
+            raise self.error(f"the range from {low:,} to {high:,} does not fit in 64 bits")
+        return range(low, high + 1, step)
+
     def formula(self, *, figure: bool = False) -> Formula:
         """The same object each time, so that what is built from it can be cached."""
         if isinstance(self.value, dict | list):

@@ -80,7 +80,7 @@ def read_range(entry: Entry) -> range | None:
         raise entry.error(f"the range {entry.shown} runs backwards", f"write `{high}..{low}`")
     if step < 1:
         raise entry.error(f"the range {entry.shown} needs a step of 1 or more")
-    return range(low, high + 1, step)
+    return entry.counting(low, high, step)
 
 
 def read_values(entry: Entry) -> Sequence[Entry] | range:

@@ -1,6 +1,7 @@
 """Reads tables, labels and decks, whose keys are written as a rulebook writes them."""
 
 import re
+from fractions import Fraction
 from itertools import pairwise
 
 from simkit import limits
@@ -85,7 +86,7 @@ def look_up(table: Table, value: object) -> Row | None:
     def covers(row: Row) -> bool:
         if row.word is not None:
             return row.word == fold(str(value))
-        if row.is_else or not isinstance(value, int):
+        if row.is_else or not isinstance(value, int | Fraction):
             return False
         return (row.low is None or row.low <= value) and (row.high is None or value <= row.high)
 
@@ -127,5 +128,5 @@ def _cards(entry: Entry) -> range | list[str]:
         case None:
             return [entry.name]
         case int(low), int(high):
-            return range(low, high + 1)
+            return entry.counting(low, high)
     raise entry.key_error(f"the cards `{entry.name}` have no end")

@@ -4,6 +4,7 @@ from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 
+from simkit import limits
 from simkit.files.entries import Entry, read_number
 from simkit.files.rules import ByTrait, Plain, Setting, TraitValue
 from simkit.files.tables import read_table
@@ -50,6 +51,9 @@ def value_of(setting: Setting, entry: Entry) -> Plain:
             value = entry.whole()
         case _:
             value = entry.number()
+            if max(abs(value.numerator), value.denominator) > limits.LARGEST:
+                help = 'keep it to 18 digits, or give a fraction such as `"1/3"` as its value'
+                raise entry.error(f"{entry.shown} has too many digits to fit in 64 bits", help)
     if setting.choices and value not in setting.choices:
         help = f"the choices are {', '.join(str(choice).lower() for choice in setting.choices)}"
         raise entry.error(f"{entry.shown} is not a choice for `{setting.name}`", help)
