@@ -214,3 +214,23 @@ def test_colour_is_not_needed():
     assert "48;5;" not in bare
     assert "+2" in bare
     assert "?" not in bare
+
+
+CARDS = {
+    "decks": {"action": {"cards": "1..4"}},
+    "tables": {"wandering": {"else": "d6"}},
+    "side": {"hand": "sum(deal(action, 2))"},
+}
+
+
+@pytest.mark.parametrize(
+    "rows", ["draw(action)", "sum(deal(action, 1))", "wandering(1)", "pick([true, true])"]
+)
+def test_an_unnamed_roll_of_any_kind_is_no_axis(rows):
+    with pytest.raises(simkit.SimkitError, match="a die of its own"):
+        simkit.grid({"rules": CARDS, "report": "party.hand"}, rows=rows, columns="party.hand")
+
+
+def test_dealt_cards_suit_a_grid():
+    grid = simkit.grid({"rules": CARDS, "report": "party.hand > monsters.hand"})
+    assert set(cells(grid)) == {(hand, 10 - hand) for hand in range(3, 8)}

@@ -15,6 +15,7 @@ from simkit.graph.nodes import in_order
 
 REPEAT = "[repeat]"
 OVER_STEPS = frozenset({"total", "ever", "last"})
+FROM_A_DECK = frozenset({"draw", "deal"})
 ALWAYS_THERE = ("place", "is_party")
 OF_THE_REPEAT = ("step", "steps", "timed_out")
 
@@ -57,7 +58,7 @@ def mentions(formula: Formula, tables: frozenset[str]) -> tuple[Mention, ...]:
             elif at.key in OVER_STEPS:
                 in_steps = True
                 yield Mention(REPEAT, formula, at, False)
-            elif at.key in ("draw", "deal") and parts and isinstance(deck := parts[0], Name):
+            elif at.key in FROM_A_DECK and parts and isinstance(deck := parts[0], Name):
                 yield Mention(deck_key(deck.key), formula, parts.pop(0), in_steps)
         for part in parts:
             yield from inside(part, in_steps)
@@ -127,9 +128,8 @@ class Names:
     def inputs(self, formula: Formula) -> tuple[list[Name], tuple[str, ...]] | None:
         """The names and tables that settle a formula's value. None if steps or its owner's place do too."""
         parts = list(walk(formula.tree))
-        if any(
-            isinstance(each, Call) and each.key in (*OVER_STEPS, "received", "draw", "deal") for each in parts
-        ):
+        calls = {each.key for each in parts if isinstance(each, Call)}
+        if calls & {*OVER_STEPS, *FROM_A_DECK, "received"}:
             return None
         tables = tuple(each.key for each in self.mentions(formula) if isinstance(each.at, Call))
         return list(dict.fromkeys(each for each in parts if isinstance(each, Name))), tables

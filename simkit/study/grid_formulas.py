@@ -8,9 +8,9 @@ from simkit.files.experiment import Experiment
 from simkit.files.figures import has_outcome
 from simkit.files.rules import Definition, Figure, Ruleset
 from simkit.formula.parse import parse
-from simkit.formula.syntax import Call, Chance, Dice, Formula, Given, walk
+from simkit.formula.syntax import Call, Chance, Dice, Expr, Formula, Given, walk
 from simkit.graph.encounter import Encounter
-from simkit.graph.names import row_formulas
+from simkit.graph.names import FROM_A_DECK, row_formulas
 from simkit.graph.nodes import ROLLS, in_order
 from simkit.graph.values import SIDES, Kind, Single
 
@@ -42,7 +42,7 @@ def grid_formulas(
                 raise error(f"these rules name no roll that suits a grid's {part}", advice)
             chosen[part] = _written(text)
             taken.add(text)
-        _check_axis(chosen[part].formula, part)
+        _check_axis(chosen[part].formula, part, rules)
     return GridFormulas(chosen["rows"], chosen["columns"], figure)
 
 
@@ -61,15 +61,12 @@ def _written(text: str) -> Figure:
     return Figure(text, parse(text, Place("")))
 
 
-def _check_axis(formula: Formula, part: str) -> None:
+def _check_axis(formula: Formula, part: str, rules: Ruleset) -> None:
     if isinstance(formula.tree, Given):
         raise formula.error(formula.tree, f"a grid's {part} cannot have a `given`", "put it in the figure")
-    for each in walk(formula.tree):
-        if isinstance(each, Dice | Chance):
-            message = f"an unnamed die in a grid's {part} would be a die of its own, and tell nothing"
-            raise formula.error(
-                each, message, "name the roll in the rules, and use its name, as in `party.roll`"
-            )
+    if die := _first_die(formula, rules):
+        message = f"an unnamed die in a grid's {part} would be a die of its own, and tell nothing"
+        raise formula.error(die, message, "name the roll in the rules, and use its name, as in `party.roll`")
 
 
 def _likely_figure(experiment: Experiment, encounter: Encounter) -> Figure:
@@ -102,18 +99,20 @@ def _named_rolls(encounter: Encounter) -> Iterator[tuple[Definition, list[Single
     """The names that roll dice of their own, and hold one value that can vary."""
     rules = encounter.rules
     for key, definition in rules.definitions.items():
-        if not definition.in_steps and _has_dice(definition.formula, rules):
+        if not definition.in_steps and _first_die(definition.formula, rules):
             values = encounter.columns[key].values.values()
             if varying := [each for each in values if isinstance(each, Single) and not each.node.fixed]:
                 yield definition, varying
 
 
-def _has_dice(formula: Formula, rules: Ruleset) -> bool:
-    tables = rules.tables
-    for each in walk(formula.tree):
-        if isinstance(each, Call) and each.key in tables:
-            if any(_has_dice(row, rules) for row in row_formulas(tables[each.key])):
-                return True
-        elif isinstance(each, Dice | Chance) or (isinstance(each, Call) and each.key == "draw"):
-            return True
-    return False
+def _first_die(formula: Formula, rules: Ruleset) -> Expr | None:
+    """The first part that rolls, draws or picks for itself."""
+
+    def rolls(part: Expr) -> bool:
+        if not isinstance(part, Call):
+            return isinstance(part, Dice | Chance)
+        if table := rules.tables.get(part.key):
+            return any(_first_die(row, rules) for row in row_formulas(table))
+        return part.key in (*FROM_A_DECK, "pick")
+
+    return next(filter(rolls, walk(formula.tree)), None)
