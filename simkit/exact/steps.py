@@ -54,7 +54,7 @@ class Stepper:
     """A state is a row: the course's states, the carried nodes, the step, and a label that never changes."""
 
     def __init__(self, course: Course, work: Work) -> None:
-        loop = self._loop = course.loop
+        loop = course.loop
         self._work = work
         self._given = [*course.states, *course.carried, loop.step]
         self._following = [*(loop.next[state] for state in course.states), *course.carried]

@@ -15,18 +15,10 @@ from simkit.files.rulesets import path_from
 
 # Each ending of a plural, with that of its singular.
 _PLURALS = (
-    *(
-        ("s", ""),
-        ("es", ""),
-        ("ies", "y"),
-        ("ves", "f"),
-        ("ves", "fe"),
-        ("men", "man"),
-        ("i", "us"),
-        ("ae", "a"),
-    ),
-    *(("ice", "ouse"), ("eese", "oose"), ("oxen", "ox"), ("children", "child"), ("people", "person")),
-)
+    ("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe"), ("men", "man"), ("i", "us"),
+    ("ae", "a"), ("ice", "ouse"), ("eese", "oose"), ("oxen", "ox"), ("children", "child"),
+    ("people", "person"),
+)  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -19,21 +19,9 @@ _NUMERAL = re.compile(r"[-+]?(\d{1,30}(\.\d{1,30})?|\.\d{1,30})(e[-+]?\d{1,2})?(
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([, _]\d{3})+")
 # `Party.level` and `party.members` are two tables to TOML, and one to us.
 _SECTIONS = {
-    *(
-        "params",
-        "party",
-        "monsters",
-        "rules",
-        "variants",
-        "sweep",
-        "tune",
-        "vary",
-        "where",
-        "report",
-        "traits",
-    ),
-    *("tables", "labels", "decks", "member", "side", "encounter", "repeat", "grid", "intended"),
-}
+    "params", "party", "monsters", "rules", "variants", "sweep", "tune", "vary", "where", "report",
+    "traits", "tables", "labels", "decks", "member", "side", "encounter", "repeat", "grid", "intended",
+}  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True, eq=False)

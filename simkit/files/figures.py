@@ -11,9 +11,9 @@ from simkit.formula.spelling import RESERVED
 from simkit.formula.syntax import Call, Constant, Expr, Index, Name, walk
 
 SHARED_OUTCOMES = (
-    *("party.acts_first", "monsters.acts_first", "even", "party.surprised", "monsters.surprised"),
-    *("party.free_actions", "monsters.free_actions", "distance"),
-)
+    "party.acts_first", "monsters.acts_first", "even", "party.surprised", "monsters.surprised",
+    "party.free_actions", "monsters.free_actions", "distance",
+)  # fmt: skip
 
 
 def default_figures(rulesets: Sequence[Ruleset]) -> tuple[Figure, ...]:

@@ -28,9 +28,8 @@ def never_above(a: Node, b: Node, depth: int = 8) -> bool:
         return all(never_above(each, b, depth - 1) for each in a.args)
     if b.op is Op.MIN:
         return all(never_above(a, each, depth - 1) for each in b.args)
-    pairs = [(each, b) for each in a.args if a.op is Op.MIN] + [
-        (a, each) for each in b.args if b.op is Op.MAX
-    ]
+    pairs = [(each, b) for each in a.args if a.op is Op.MIN]
+    pairs += [(a, each) for each in b.args if b.op is Op.MAX]
     return any(never_above(*pair, depth - 1) for pair in pairs)
 
 

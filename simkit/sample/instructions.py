@@ -78,9 +78,7 @@ class Burst(IntEnum):
     TABLE = auto()  # what each face is worth, or 0
     KEY = auto()
     CLOCKS = auto()
-    SHAPE = (
-        auto()
-    )  # holds the most throws, whether to count successes, the result's width, and room for a list
+    SHAPE = auto()  # the most throws, whether to count successes, the result's width, and room for a list
 
 
 class Refill(IntEnum):

@@ -100,6 +100,5 @@ class Sampler:
             for step, _ in enumerate(machine.run(range(encounter - lane, encounter + 1), alone=True))
             if step in steps
         ]
-        return {
-            node: int(machine.column(node, lane + 1)[lane]) for node in nodes if not node.stepped
-        }, in_steps
+        once = {node: int(machine.column(node, lane + 1)[lane]) for node in nodes if not node.stepped}
+        return once, in_steps

@@ -1,6 +1,7 @@
 """Writes dice terms and draws out as single dice and arithmetic."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 from simkit.graph.folding import extra_throws, throw_range
 from simkit.graph.nodes import Draw, Node, Op, Term, Throw
@@ -136,9 +137,6 @@ def card(draw: Draw, drawn: Sequence[Node]) -> Node:
     for earlier, happened in zip(places[::-1], drawn[-2::-1], strict=True):
         place += happened & (earlier <= place)
     place = place.at_most(size)
-    starts, passed = [], 1
-    for count in draw.counts[:-1]:
-        passed += count
-        starts.append(passed)
+    starts = [1 + passed for passed in accumulate(draw.counts[:-1])]
     kinds = [graph.const(kind + 1) for kind in range(len(draw.counts))]
     return drawn[-1] * graph.piecewise(place, starts, kinds)

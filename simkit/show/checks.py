@@ -113,14 +113,12 @@ def junit(found: Verdicts, errors: Mapping[Path, SimkitError]) -> bytes:
             title = printable(f"{each.kind}: {subject(each)} {each.expected}".strip())
             case = SubElement(suite, "testcase", classname=name, name=title)
             if each.outcome != "pass":
-                SubElement(case, "failure", message=each.outcome).text = "\n".join(
-                    map(printable, details(each))
-                )
+                failure = SubElement(case, "failure", message=each.outcome)
+                failure.text = "\n".join(map(printable, details(each)))
         if broken:
             case = SubElement(suite, "testcase", classname=name, name="the file")
-            SubElement(case, "error", message=printable(errors[path].problems[0].message)).text = str(
-                errors[path]
-            )
+            error = SubElement(case, "error", message=printable(errors[path].problems[0].message))
+            error.text = str(errors[path])
     for count in ("tests", "failures", "errors"):
         suites.set(count, str(sum(int(suite.attrib[count]) for suite in suites)))
     indent(suites)

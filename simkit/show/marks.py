@@ -48,11 +48,8 @@ class Mark(NamedTuple):
         if value is None:
             text, full = "never comes up", "No encounter met its condition"
         tip = "\n".join(map(printable, [*filter(None, self.about.split("\n")), full]))
-        return {"name": printable(self.name), "value": value, "low": ends[0], "high": ends[1]} | {
-            "text": text,
-            "tip": tip,
-            **more,
-        }
+        low, high = ends
+        return dict(name=printable(self.name), value=value, low=low, high=high, text=text, tip=tip, **more)
 
     def axis(self, **more: Any) -> alt.Axis:
         if self.is_change:

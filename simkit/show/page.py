@@ -89,9 +89,8 @@ def _standing_alone(picture: Picture) -> Chart:
 def by_title(galleries: Iterable[Gallery]) -> dict[str, Chart]:
     found: dict[str, Chart] = {}
     for number, picture in enumerate(every_picture(galleries), 1):
-        found[f"{picture.title} ({number})" if picture.title in found else picture.title] = _standing_alone(
-            picture
-        )
+        title = f"{picture.title} ({number})" if picture.title in found else picture.title
+        found[title] = _standing_alone(picture)
     return found
 
 

@@ -100,7 +100,8 @@ def _pivot(
         for axis, label in zip(down, labels, strict=True):
             key[axis.at] = label
         lines.append(["" if labels[: at + 1] == before[: at + 1] else each for at, each in enumerate(labels)])
-        for key[across.at] in columns:
+        for label in columns:
+            key[across.at] = label
             row = keyed.get(tuple(key))
             lines[-1].append(cells(row)[form] if row else "")
         before = labels

@@ -72,10 +72,8 @@ def layout(ranking: Ranking, whole: bool = False) -> Iterator[Block]:
 
 def details(ranking: Ranking, whole: bool) -> Iterator[Block]:
     tuning, candidates = ranking.tuning, ranking.candidates
-    shown, with_miss = (
-        candidates if whole else candidates[:MOST_CANDIDATES],
-        any(goal.equals for goal in tuning.goals),
-    )
+    shown = candidates if whole else candidates[:MOST_CANDIDATES]
+    with_miss = any(goal.equals for goal in tuning.goals)
     header = [*tuning.keys, "meets", *["miss"] * with_miss, *ranking.goal_names]
     yield Sheet(header, [_line(ranking, each, with_miss) for each in shown], len(tuning.keys) + 1)
     if len(shown) < len(candidates):

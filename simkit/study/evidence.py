@@ -81,6 +81,5 @@ class Evidence:
     def plus(self, other: "Evidence") -> "Evidence":
         """With the evidence of further encounters."""
         sample = self.sample and other.sample and self.sample.plus(other.sample)
-        return replace(
-            self, sample=sample, pairing=self.pairing and other.pairing and self.pairing.plus(other.pairing)
-        )
+        pairing = self.pairing and other.pairing and self.pairing.plus(other.pairing)
+        return replace(self, sample=sample, pairing=pairing)

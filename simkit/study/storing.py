@@ -35,9 +35,8 @@ def csv_text(frame: "pl.DataFrame") -> str:
     header = pl.DataFrame(
         [harmless(pl.Series([name], dtype=pl.String)).alias(str(at)) for at, name in enumerate(frame.columns)]
     )
-    return header.write_csv(include_header=False) + frame.with_columns(map(harmless, texts)).write_csv(
-        include_header=False
-    )
+    body = frame.with_columns(map(harmless, texts))
+    return header.write_csv(include_header=False) + body.write_csv(include_header=False)
 
 
 def results_folder(experiment: Experiment) -> Path:

@@ -188,11 +188,8 @@ class Tracer:
         roots += [size.node for size in encounter.cast.sizes]
         nodes = [node for node in in_order(roots) if node.op is not Op.HEAPS]
         nodes += [each for node in nodes if node.op in ROLLS for each in face_nodes(node)]
-        taken = (
-            self.sampler.replay([encounter.steps.taken], trial - 1)[0][encounter.steps.taken]
-            if encounter.steps
-            else 0
-        )
+        counter = encounter.steps.taken if encounter.steps else self.builder.graph.false
+        taken = counter.low if counter.fixed else self.sampler.replay([counter], trial - 1)[0][counter]
         shown = [step for step in range(taken) if step < MOST_STEPS // 2 or step >= taken - MOST_STEPS // 2]
         known, steps = self.sampler.replay(list(dict.fromkeys(nodes)), trial - 1, set(shown))
         members = {

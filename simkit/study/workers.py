@@ -51,18 +51,12 @@ class Workers:
 
     def _share_out(self, task: Task, executor: Executor) -> Iterator[list[Evidence]]:
         experiment = pickle.dumps(task.experiment)  # once, however many pieces there are
-        groups = [
-            [
-                (
-                    piece,
-                    executor.submit(
-                        do_piece, __version__, experiment, _without_experiment(piece), self.threads or 1
-                    ),
-                )
-                for piece in pieces
-            ]
-            for pieces in _cut(task)
-        ]
+
+        def submit(piece: Task) -> Future[list[list[Evidence]] | SimkitError]:
+            threads = self.threads or 1
+            return executor.submit(do_piece, __version__, experiment, _without_experiment(piece), threads)
+
+        groups = [[(piece, submit(piece)) for piece in pieces] for pieces in _cut(task)]
         try:
             for group in groups:
                 for shares in zip(*(self._result(*each) for each in group), strict=True):
