@@ -17,7 +17,7 @@ def render(problem: Problem) -> str:
     text, where, gutter = problem.formula, describe(place) if place else "", " "
     if place and span:
         text = place.document
-        gutter = str(text.count("\n", 0, span[0]) + 1)
+        gutter = str(line_at(text, span[0]))
         column = span[0] - text.rfind("\n", 0, span[0])
         where = f"{shown_path(place.file)}:{gutter}:{column}"
     elif text:
@@ -35,12 +35,12 @@ def render(problem: Problem) -> str:
 
 
 def file_and_line(place: Place) -> str:
-    span = locate(place, "", None)
-    return (
-        f"{shown_path(place.file)}:{place.document.count(chr(10), 0, span[0]) + 1}"
-        if span
-        else describe(place)
-    )
+    span = locate(place)
+    return f"{shown_path(place.file)}:{line_at(place.document, span[0])}" if span else describe(place)
+
+
+def line_at(document: str, offset: int) -> int:
+    return document.count("\n", 0, offset) + 1
 
 
 def describe(place: Place) -> str:

@@ -1,12 +1,12 @@
 """Testing claims and pins, and taking pins."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from simkit.api.options import Options, experiment_from, replay_command, workers_from
+from simkit.api.options import Options, Paths, each_path, experiment_from, replay_command, workers_from
 from simkit.errors import Problems, SimkitError, error
 from simkit.excerpt import shown_path
 from simkit.files.experiment import Source
@@ -19,8 +19,6 @@ from simkit.study.storing import write_together
 
 if TYPE_CHECKING:
     import polars as pl
-
-Paths = str | Path | Iterable[str | Path]
 
 
 @dataclass(eq=False)
@@ -46,8 +44,15 @@ class Checked:
         texts = dict.fromkeys(("file", "kind", "case", "metric", "outcome", "claim"), pl.String)
         rows = [
             (
-                *(shown_path(path), each.kind, each.case, each.metric, each.outcome, each.expected or None),
-                *(each.pin and each.pin.value, each.now and each.now.value, each.margin),
+                shown_path(path),
+                each.kind,
+                each.case,
+                each.metric,
+                each.outcome,
+                each.expected or None,
+                each.pin and each.pin.value,
+                each.now and each.now.value,
+                each.margin,
             )
             for path, found in self.verdicts.items()
             for each in found
@@ -66,11 +71,6 @@ class Checked:
         return self.table._repr_html_()
 
 
-def _each_path(paths: Iterable[Paths]) -> Iterator[Path]:
-    for each in paths:
-        yield from [Path(each)] if isinstance(each, str | Path) else map(Path, each)
-
-
 def check(*paths: Paths | Source, keep_going: bool = False, **options: Unpack[Options]) -> Checked:
     """Tests the claims and pins of experiment files and folders, or the claims of a dict. It changes no pin.
 
@@ -81,14 +81,15 @@ def check(*paths: Paths | Source, keep_going: bool = False, **options: Unpack[Op
         if isinstance(given, Mapping):
             groups[Path(f"experiment {at}")] = {Path(f"experiment {at}"): given}
         else:
-            groups |= {path: {file: file for file in experiments_in(path)} for path in _each_path([given])}
+            groups |= {
+                path: {file: file for file in experiments_in(path)} for path in map(Path, each_path([given]))
+            }
     if not groups:
         raise error("there is nothing to check", "name a file or a folder")
+    sources = {name: source for group in groups.values() for name, source in group.items()}
     checked = Checked({}, {})
     with workers_from(options) as workers:
-        for name, source in {
-            name: source for group in groups.values() for name, source in group.items()
-        }.items():
+        for name, source in sources.items():
             try:
                 experiment = experiment_from(source, options)
                 pinned = experiment.path and pin_file(experiment.path)
@@ -111,7 +112,7 @@ def pin(*paths: Paths, **options: Unpack[Options]) -> list[Path]:
     """Records today's figures for experiment files and folders, all or none. Returns the files of pins."""
     files, problems = {}, Problems()
     with workers_from(options) as workers:
-        for path in dict.fromkeys(file for each in _each_path(paths) for file in experiments_in(each)):
+        for path in dict.fromkeys(file for each in each_path(paths) for file in experiments_in(Path(each))):
             with problems:
                 experiment = experiment_from(path, options)
                 pins = checks.take_pins(experiment, workers, replay_command(experiment, options))

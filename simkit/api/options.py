@@ -2,10 +2,11 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from os import PathLike
+from pathlib import Path
 from typing import Any, TypedDict
 
 from simkit.errors import did_you_mean, error
@@ -14,6 +15,8 @@ from simkit.files.experiment import Experiment, Source, formula_experiment, load
 from simkit.files.plan import Engine
 from simkit.progress import Progress
 from simkit.study.workers import Workers
+
+Paths = str | Path | Iterable[str | Path]
 
 
 class Options(TypedDict, total=False):
@@ -26,6 +29,11 @@ class Options(TypedDict, total=False):
     executor: Executor | Any | None  # or a Dask Client
     scheduler: str | None  # the address of a Dask scheduler
     progress: bool  # notes and a bar on standard error; the default is in a terminal or notebook
+
+
+def each_path(paths: Iterable[Paths]) -> Iterator[str | Path]:
+    for each in paths:
+        yield from [each] if isinstance(each, str | Path) else each
 
 
 def _of_the_file(options: Options) -> dict[str, Any]:

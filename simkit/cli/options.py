@@ -42,6 +42,12 @@ engines = together(
     click.option("--threads", type=int, metavar="N", help="The default is every core."),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
 )
+case = together(
+    click.option("--variant", metavar="NAME", help="The default is the first."),
+    click.option(
+        "--point", type=int, default=1, metavar="N", help="Which sweep point, from 1 (the default)."
+    ),
+)
 form = click.option(
     "--format",
     "form",

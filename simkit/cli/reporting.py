@@ -32,8 +32,7 @@ def report(file: Path, charts: Path | None, image: str | None, **given: Any) -> 
 @click.option("--rows", metavar="FORMULA", help="The roll down the side, as in party.roll.")
 @click.option("--columns", metavar="FORMULA", help="The roll across.")
 @click.option("--figure", metavar="FORMULA", help="What each cell shows.")
-@click.option("--variant", metavar="NAME", help="The default is the first.")
-@click.option("--point", type=int, default=1, metavar="N", help="Which sweep point, from 1 (the default).")
+@options.case
 @options.engines
 @options.form
 def grid(file: Path, form: str, **given: Any) -> None:

@@ -15,8 +15,7 @@ from simkit.cli.output import show
 @click.option("--trial", type=int, metavar="N", help="Which encounter, from 1 (the default).")
 @click.option("--where", metavar="FORMULA", help="The first encounter in which this holds.")
 @click.option("--fault", is_flag=True, help="The first encounter that meets a fault.")
-@click.option("--variant", metavar="NAME", help="The default is the first.")
-@click.option("--point", type=int, default=1, metavar="N", help="Which sweep point, from 1 (the default).")
+@options.case
 @click.option("--figure", "figures", multiple=True, metavar="FORMULA", help="Show this too.")
 @click.option("--tuning", is_flag=True, help="Count the candidates of [tune] among the sweep points.")
 @options.dice

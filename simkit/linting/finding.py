@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from simkit.errors import Place, Problem
-from simkit.excerpt import shown_path
+from simkit.excerpt import line_at, shown_path
 from simkit.locate import locate
 
 FindingKind = Literal["gap", "unreachable", "unused", "constant", "reverses", "stale"]
@@ -34,7 +34,7 @@ class Finding:
 
     @property
     def line(self) -> int:
-        return self._place.document.count("\n", 0, self.offset) + 1
+        return line_at(self._place.document, self.offset)
 
     @property
     def _place(self) -> Place:
