@@ -7,9 +7,9 @@ from typing import NamedTuple
 from simkit.exact.spreads import Window
 from simkit.exact.windows import find_windows
 from simkit.exact.work import TooLarge, Work
-from simkit.graph.nodes import Loop, Node, Op, RollKey, in_order
+from simkit.graph.nodes import ROLLS, Loop, Node, Op, RollKey, in_order
 
-CHANCE = frozenset({Op.CHOICE, Op.ROLL, Op.RANK, Op.CARD, Op.FINAL})
+CHANCE = frozenset({*ROLLS, Op.FINAL})
 NODE_COST = 4_000
 CONST = Op.CONST
 

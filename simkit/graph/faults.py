@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from simkit.formula.syntax import Expr, Formula
-from simkit.graph.nodes import Node, Op, in_order
+from simkit.graph.nodes import COMPARISONS, Node, Op, in_order
 from simkit.graph.values import Many, Owner, Single, Value
 
 Facts = dict[Node, tuple[int, int]]
-_SKELETON = {Op.SELECT, Op.AND, Op.OR, Op.LT, Op.LE, Op.EQ, Op.NE}
+_SKELETON = {Op.SELECT, Op.AND, Op.OR, *COMPARISONS}
 
 
 @dataclass(frozen=True, slots=True)

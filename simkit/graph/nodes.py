@@ -55,6 +55,7 @@ class Op(IntEnum):
 
 
 ROLLS = (Op.CHOICE, Op.ROLL, Op.RANK, Op.CARD)
+COMPARISONS = (Op.LT, Op.LE, Op.EQ, Op.NE)
 
 
 class Node:

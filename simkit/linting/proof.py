@@ -10,14 +10,12 @@ from functools import cache
 
 from simkit.exact.solver import Solver, TooLarge
 from simkit.graph.folding import Graph
-from simkit.graph.nodes import Node, Op, RollKey, in_order
+from simkit.graph.nodes import COMPARISONS, ROLLS, Node, Op, RollKey, in_order
 
 BUDGET = 3_000_000
 MOST_VALUES = 200  # of an unknown that is tried in full
 MOST_NODES = 400
-_COMPARISONS = (Op.LT, Op.LE, Op.EQ, Op.NE)
-_DICE = (Op.ROLL, Op.RANK)
-_CHANCY = (*_DICE, Op.CHOICE, Op.CARD, Op.STATE, Op.FINAL)
+_CHANCY = (*ROLLS, Op.STATE, Op.FINAL)
 
 
 class Prover:
@@ -74,14 +72,14 @@ class _AsDice:
         graph, made = self.graph, self._made
         if node.fixed:
             return graph.const(node.low)
-        if node.op in _DICE and all(arg.fixed for arg in node.args):
+        if node.op in (Op.ROLL, Op.RANK) and all(arg.fixed for arg in node.args):
             args = tuple(graph.const(arg.low) for arg in node.args)
             return graph.make(node.op, args, node.low, node.high, node.data)
         if node.op not in _CHANCY and all(arg in made for arg in node.args):
             return graph.remake(node, tuple(made[arg] for arg in node.args))
         if _tested(node):
             return graph.remake(node, tuple(made.get(arg) or self._at_edges(arg) for arg in node.args))
-        if node.op in _COMPARISONS:
+        if node.op in COMPARISONS:
             return self._compared(node)
         return self._in_full(node) if node.high - node.low < MOST_VALUES else None
 
@@ -97,7 +95,7 @@ def _tested(node: Node) -> tuple[Node, Iterable[int]] | None:
     """What this node compares with plain numbers, and those numbers."""
     if node.op is Op.LOOKUP:
         return node.args[0], node.data.starts
-    if node.op in _COMPARISONS:
+    if node.op in COMPARISONS:
         for subject, number in (node.args, node.args[::-1]):
             if number.fixed:
                 return subject, [number.low]
