@@ -31,6 +31,13 @@ EARLY_TRIALS = 100_000  # searched for a fault before a long run is begun
 FAINT = 1e-100  # a chance in floating point that is taken for none
 TIMED_OUT = "[timed out]"
 
+TaskEngine = Engine | Literal["either"]  # `either` samples only what it cannot solve
+
+
+def sparing(engine: Engine) -> TaskEngine:
+    """For work that needs each figure only one way."""
+    return "either" if engine == "both" else engine
+
 
 @dataclass(frozen=True, slots=True)
 class Task:
@@ -40,7 +47,7 @@ class Task:
     cases: Sequence[Case]
     trials: range
     seed: int
-    engine: Engine | Literal["either"]  # `either` samples only what it cannot solve
+    engine: TaskEngine
     in_full: bool = False  # with distributions, differences and the share that timed out
     replay: tuple[str, ...] = ()  # the command that traces an encounter, less which one
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from simkit.errors import Place
 from simkit.files.experiment import Experiment
 from simkit.files.plan import Claim
-from simkit.study.batch import Task
+from simkit.study.batch import Task, sparing
 from simkit.study.cases import Case, every_case
 from simkit.study.claims import SURE, bounds, cases_for, covers, exact_range, row_for, wording
 from simkit.study.estimates import Estimate, estimate, interval
@@ -108,9 +108,7 @@ def _with_more_trials(
 
 
 def _task(experiment: Experiment, cases: Sequence[Case], replay: tuple[str, ...]) -> Task:
-    engine: Literal["either", "sample", "exact"] = (
-        "either" if experiment.engine == "both" else experiment.engine
-    )
+    engine = sparing(experiment.engine)
     return Task(experiment, cases, range(experiment.trials), experiment.seed, engine, replay=replay)
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf, prod, sqrt
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from simkit.files.experiment import Experiment
 from simkit.files.plan import Claim, Label, Tuning
-from simkit.study.batch import Task
+from simkit.study.batch import Task, sparing
 from simkit.study.claims import SURE, bounds, cases_for, covers, exact_range, row_for
 from simkit.study.estimates import Z95, Estimate, estimate, interval
 from simkit.study.evidence import Evidence, Number
@@ -70,9 +70,8 @@ class Reading(NamedTuple):
             return inf, inf
         goal = self.goal.equals.value
         low, high = self.range(z) if z else (self.estimate.fraction or self.estimate.value,) * 2
-        return self._scaled(max(low - goal, goal - high, 0), goal), self._scaled(
-            max(goal - low, high - goal), goal
-        )
+        nearest, furthest = max(low - goal, goal - high, 0), max(goal - low, high - goal)
+        return self._scaled(nearest, goal), self._scaled(furthest, goal)
 
 
 @dataclass(slots=True)
@@ -165,12 +164,8 @@ class Ranking:
 class Tuner:
     def __init__(self, experiment: Experiment, workers: Workers, replay: tuple[str, ...] = ()) -> None:
         assert experiment.tuning is not None
-        self.experiment, self.tuning, self.workers, self.replay = (
-            experiment,
-            experiment.tuning,
-            workers,
-            replay,
-        )
+        self.experiment, self.tuning = experiment, experiment.tuning
+        self.workers, self.replay = workers, replay
         self._varied = len(self.tuning.keys)
         self._points = prod(map(len, experiment.axes[self._varied :]))  # of each candidate
 
@@ -193,13 +188,9 @@ class Tuner:
         experiment, goals = self.experiment, self.tuning.goals
         points = (each.index * self._points + point for each in candidates for point in range(self._points))
         cases = list(cases_for(experiment, goals, points))
-        engine: Literal["either", "sample", "exact"] = (
-            "either" if experiment.engine == "both" else experiment.engine
-        )
-        if not any(each.estimate.is_solved for candidate in candidates for each in candidate.readings):
-            engine = (
-                "sample" if candidates[0].readings else engine
-            )  # the solver has already given up on all of it
+        so_far = [reading for candidate in candidates for reading in candidate.readings]
+        solver_gave_up = bool(so_far) and not any(each.estimate.is_solved for each in so_far)
+        engine = "sample" if solver_gave_up else sparing(experiment.engine)
         readings: dict[int, list[Reading]] = defaultdict(list)
         task = Task(experiment, cases, range(trials), seed, engine, replay=self.replay)
         for (variant, point, _), evidence in zip(cases, self.workers.do(task), strict=True):
