@@ -9,8 +9,9 @@ from simkit.version import __version__
 if TYPE_CHECKING:
     from simkit.api.catalogue import Listing, catalogue, describe
     from simkit.api.checking import Checked, check, pin
+    from simkit.api.grids import Grid, grid
     from simkit.api.linting import Finding, lint
-    from simkit.api.reporting import Grid, grid, report
+    from simkit.api.reporting import report
     from simkit.api.running import Result, encounters, odds, run
     from simkit.api.starting import init
     from simkit.api.tracing import Trace, trace
@@ -47,8 +48,9 @@ __all__ = [
 _HOMES = {
     "api.catalogue": ("Listing", "catalogue", "describe"),
     "api.checking": ("Checked", "check", "pin"),
+    "api.grids": ("Grid", "grid"),
     "api.linting": ("Finding", "lint"),
-    "api.reporting": ("Grid", "grid", "report"),
+    "api.reporting": ("report",),
     "api.running": ("Result", "encounters", "odds", "run"),
     "api.starting": ("init",),
     "api.tracing": ("Trace", "trace"),

@@ -8,7 +8,7 @@ from simkit import limits
 from simkit.api.options import Options, experiment_from, progress_from
 from simkit.errors import Place, error
 from simkit.files.experiment import Source
-from simkit.graph.values import SIDES
+from simkit.files.rules import SIDES
 from simkit.show.text import to_text
 from simkit.show.traces import layout
 from simkit.study.cases import chosen_case
@@ -28,13 +28,14 @@ class Trace(Replay):
 
         rows = [
             (
-                *(
-                    line.part,
-                    line.name,
-                    None if side is None else SIDES[side],
-                    None if member is None else member + 1,
-                ),
-                *(None if fault else value, "; ".join(dice) or None, line.formula or None, fault or None),
+                line.part,
+                line.name,
+                None if side is None else SIDES[side],
+                None if member is None else member + 1,
+                None if fault else value,
+                "; ".join(dice) or None,
+                line.formula or None,
+                fault or None,
             )
             for line in self.lines
             for (side, member), value, dice, fault in line.entries

@@ -11,13 +11,11 @@ from simkit.errors import Place, SimkitError, gather
 from simkit.files.bestiary import Bestiary, Creature
 from simkit.files.entries import Entry, read_number
 from simkit.files.plan import Group, Side
-from simkit.files.rules import ByTrait, Setting, TraitValue
+from simkit.files.rules import MEMBER_KEYS, ByTrait, Setting, TraitValue
 from simkit.files.tables import look_up
 from simkit.files.values import trait_value
 from simkit.formula.spelling import DIE, plain
 from simkit.formula.syntax import Constant, Formula, Name, fold, walk
-
-MEMBER_KEYS = ("like", "count", "name")
 
 _COUNTED = re.compile(
     r"(?P<count>.*?[^ ]) +(?:[x*] +)?(?P<name>(?![dx][0-9%(\[]|x )[^\W\d][^()]*)", re.IGNORECASE

@@ -9,7 +9,7 @@ from typing import Any
 from simkit import limits
 from simkit.errors import Problems, gather
 from simkit.files.entries import Entry, with_entry
-from simkit.files.rules import Definition, Figure, Repeat, Ruleset, Setting
+from simkit.files.rules import MEMBER_KEYS, Definition, Figure, Repeat, Ruleset, Setting
 from simkit.files.tables import read_deck, read_table
 from simkit.files.values import read_setting, value_of
 from simkit.formula.spelling import is_reserved
@@ -19,6 +19,7 @@ Slot = tuple[str, str]  # a name space and a key: a piece replaces any other in 
 
 SCOPES = ("member", "side", "encounter")
 LINT_KINDS = ("gap", "unreachable", "unused", "constant", "reverses")
+NAMED_SPACES = ("name", "table", "deck")  # the name spaces that formulas read
 PARENT_KEYS = ("extends", "default_base")
 
 # Each section that holds named pieces, with their name space.
@@ -30,12 +31,13 @@ _SPACES: dict[Section, str] = {
     ("labels",): "table",
     ("decks",): "deck",
 }
+_TOP_KEYS = (
+    "title", "source", "doc", "report", *PARENT_KEYS, "params", "traits", "tables", "labels", "decks",
+    *SCOPES, "repeat", "grid", "intended",
+)  # fmt: skip
 # Each section that takes only these keys.
 KEYS: dict[Section, tuple[str, ...]] = {
-    (): (
-        *("title", "source", "doc", "report", *PARENT_KEYS, "params", "traits", "tables", "labels", "decks"),
-        *(*SCOPES, "repeat", "grid", "intended"),
-    ),
+    (): _TOP_KEYS,
     ("repeat",): ("until", "stop_after", "limit", *SCOPES),
     ("grid",): ("rows", "columns", "figure"),
     ("intended",): LINT_KINDS,
@@ -57,7 +59,7 @@ class Piece:
 
     def over(self, old: "Piece | None") -> "Piece":
         """What stands once this is laid over `old`. It is the same object each time."""
-        if old is None or old.slot[0] not in ("name", "table", "deck"):
+        if old is None or old.slot[0] not in NAMED_SPACES:
             return self
         if old not in self._laid:
             made = replace(self.made, name=old.made.name)
@@ -107,7 +109,7 @@ def _parts(table: Entry, section: Section, problems: Problems) -> Iterator[tuple
 def read_piece(section: Section, entry: Entry) -> Piece:
     if section in KEYS and entry.key not in KEYS[section]:
         entry.refuse_key(KEYS[section])
-    if _SPACES.get(section) in ("name", "table", "deck"):
+    if _SPACES.get(section) in NAMED_SPACES:
         _check_name(entry, section)
     return Piece(section, entry, _made(section, entry))
 
@@ -137,7 +139,7 @@ def _check_name(entry: Entry, section: Section) -> None:
         spelling = re.sub(r"\W+", "_", name).strip("_")
         help = f"write `{spelling}`" if spelling.isidentifier() else "start with a letter"
         raise entry.key_error(f"`{name}` cannot be a name: names have only letters, digits and `_`", help)
-    if is_reserved(name) or (section == ("traits",) and entry.key in ("like", "count", "name")):
+    if is_reserved(name) or (section == ("traits",) and entry.key in MEMBER_KEYS):
         raise entry.key_error(f"`{name}` is reserved", "choose another name")
 
 

@@ -27,6 +27,10 @@ def shipped(folder: str) -> Path:
     return (package / "shipped" if (package / "shipped").is_dir() else package.parent) / folder
 
 
+def is_shipped(file: str | Path) -> bool:
+    return Path(file).parent == shipped("configs")
+
+
 def config_folders(near: Path) -> list[Path]:
     """The nearest `configs` at or above a file or folder, and then the shipped one."""
     near = absolute(near)

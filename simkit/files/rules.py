@@ -1,5 +1,6 @@
 """A checked ruleset. Every dict is keyed by folded name, and `name` keeps the first spelling."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -10,6 +11,8 @@ from simkit.formula.syntax import Formula
 
 Plain = int | bool | Fraction | str
 Scope = Literal["member", "side", "encounter"]
+SIDES = ("party", "monsters")
+MEMBER_KEYS = ("like", "count", "name")  # of an entry in a side's `members`, so no trait has these names
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -24,6 +27,10 @@ class Row:
     word: str | None = None  # folded
     is_else: bool = False
 
+    @property
+    def depth(self) -> int:
+        return 1 + self.result.depth if isinstance(self.result, Table) else 1
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Table:
@@ -32,6 +39,26 @@ class Table:
     name: str
     rows: tuple[Row, ...]
     place: Place
+
+    @property
+    def depth(self) -> int:
+        """How many keys it takes."""
+        return self.rows[0].depth
+
+    def levels(self) -> Iterator["Table"]:
+        """Itself, and every table inside it."""
+        yield self
+        for row in self.rows:
+            if isinstance(row.result, Table):
+                yield from row.result.levels()
+
+    def leaves(self) -> Iterator[Row]:
+        """The rows of its last level."""
+        for row in self.rows:
+            yield from row.result.leaves() if isinstance(row.result, Table) else (row,)
+
+    def formulas(self) -> list[Formula]:
+        return [row.result for row in self.leaves() if isinstance(row.result, Formula)]
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -10,7 +10,7 @@ from simkit.files.entries import Entry
 from simkit.files.members import ORDINARY, Member, build_side, read_members
 from simkit.files.pieces import Piece, Slot, assemble, is_section, lay, read_piece, read_pieces, slot_of
 from simkit.files.plan import Side
-from simkit.files.rules import Plain, Ruleset
+from simkit.files.rules import SIDES, Plain, Ruleset, Setting
 from simkit.files.rulesets import Sheet, Shelf, in_order, paths_of, stacked
 from simkit.files.sweeps import Axis, Keys
 from simkit.files.values import value_of
@@ -18,7 +18,6 @@ from simkit.files.values import value_of
 Kept = TypeVar("Kept")
 Picks = Sequence[int]  # which value of each axis
 
-SIDES = ("party", "monsters")
 _GROUPS = {"ruleset": "rules", **{key: key for key in ("rules", "params", *SIDES)}}  # built apart
 _CACHED = 10_000
 
@@ -40,9 +39,8 @@ def read_layer(name: str, table: dict[str, Entry]) -> Layer:
         with problems:
             if group in SIDES and group in table and not table[group].is_table:
                 raise table[group].not_a("a table", f"to say who is on the side, write `{group}.members = …`")
-            values |= (
-                {(group, key): each for key, each in table[group].table().items()} if group in table else {}
-            )
+            if group in table:
+                values |= {(group, key): each for key, each in table[group].table().items()}
     if rules := table.get("rules"):
         with problems:
             if not rules.is_table:
@@ -50,7 +48,8 @@ def read_layer(name: str, table: dict[str, Entry]) -> Layer:
             pieces = read_pieces(rules)
             if "default_base" in rules.value:
                 raise rules.value["default_base"].key_error("`default_base` belongs in a ruleset's own file")
-            values |= {("rules", "extends"): rules.value["extends"]} if "extends" in rules.value else {}
+            if "extends" in rules.value:
+                values["rules", "extends"] = rules.value["extends"]
     problems.stop()
     return Layer(name, values, tuple(pieces))
 
@@ -61,6 +60,10 @@ def split_rule_key(axis: Axis) -> tuple[Keys, int]:
     while is_section(axis.keys[1 : at + 1]):
         at += 1
     return axis.keys[1:at], at
+
+
+def _takes_any_whole_number(setting: Setting) -> bool:
+    return type(setting.default) is int and not setting.choices
 
 
 class Setups:
@@ -155,12 +158,7 @@ class Setups:
         for at in self.on["params"]:
             axis, pick = self.axes[at], picks[at]
             setting = rules.params.get(axis.keys[1])
-            if (
-                setting
-                and type(axis.values) is range
-                and type(setting.default) is int
-                and not setting.choices
-            ):
+            if setting and type(axis.values) is range and _takes_any_whole_number(setting):
                 params[axis.keys[1]] = axis.values[pick]
             elif setting:
                 params[axis.keys[1]] = self._kept((axis, pick, setting), value_of, setting, axis.value(pick))

@@ -7,10 +7,10 @@ from itertools import product
 from simkit.errors import Problems, did_you_mean, nearest_or_all
 from simkit.files.entries import Entry
 from simkit.files.kinds import EXPERIMENT_KEYS, MISPLACED
-from simkit.files.members import MEMBER_KEYS, sources
-from simkit.files.pieces import Slot, slot_of
-from simkit.files.rules import Ruleset
-from simkit.files.setups import SIDES, Layer, Picks, Setups, split_rule_key
+from simkit.files.members import sources
+from simkit.files.pieces import NAMED_SPACES, Slot, slot_of
+from simkit.files.rules import MEMBER_KEYS, SIDES, Ruleset
+from simkit.files.setups import Layer, Picks, Setups, split_rule_key
 from simkit.files.sweeps import Keys
 from simkit.files.values import trait_value
 from simkit.formula.syntax import fold
@@ -26,9 +26,8 @@ class Survey:
         self.setups = setups
         self.problems = Problems()
         self.rulesets: dict[Ruleset, None] = {}
-        self.typed: dict[
-            Entry, tuple[Keys, dict[Ruleset, None]]
-        ] = {}  # with the rulesets that it is laid over
+        # Each typed value's key, and the rulesets that it is laid over.
+        self.typed: dict[Entry, tuple[Keys, dict[Ruleset, None]]] = {}
         self.tried: set[tuple[Ruleset, str, Layer | None]] = set()
         self.known: set[Entry] = set()
         self.reaching: set[Entry] = set()
@@ -146,7 +145,7 @@ class Survey:
             changed.append((axis.entry, slot_of(section, axis.keys[named]), False))
         for entry, slot, in_variant in changed:
             beneath = (setups.inherited if in_variant else setups.beneath_axes)(variant, picks)
-            if slot in beneath or slot[0] not in ("name", "table", "deck"):
+            if slot in beneath or slot[0] not in NAMED_SPACES:
                 self.replacing.add(entry)
                 continue
             names = [key for space, key in beneath if space == slot[0]]

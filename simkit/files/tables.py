@@ -48,16 +48,12 @@ def read_table(entry: Entry, *, labels: bool = False, name: str = "") -> Table:
         if lower.high is None or upper.low is None or upper.low <= lower.high:
             raise each.key_error(f"the rows `{lower.key}` and `{upper.key}` of `{name}` overlap")
     for row, each in zip(rows, entries, strict=True):
-        if _depth(row) != _depth(rows[0]):
+        if row.depth != rows[0].depth:
             help = "a nested table takes one argument for each level, so all its rows need as many"
             raise each.key_error(
                 f"the rows `{rows[0].key}` and `{row.key}` of `{name}` differ in depth", help
             )
     return Table(name, tuple(rows), entry.place)
-
-
-def _depth(row: Row) -> int:
-    return 1 + _depth(row.result.rows[0]) if isinstance(row.result, Table) else 1
 
 
 def _row(entry: Entry, labels: bool, name: str) -> Row:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from simkit import limits
 from simkit.files.plan import Group, Setup, Side
-from simkit.files.rules import ByTrait, Figure, Plain, Setting, Table
+from simkit.files.rules import SIDES, ByTrait, Figure, Plain, Setting, Table
 from simkit.formula.syntax import Constant, Expr, Formula, Given, fold
 from simkit.graph.builder import Builder
 from simkit.graph.column import Cast, Column
@@ -17,7 +17,7 @@ from simkit.graph.names import REPEAT, Names, deck_key, table_key
 from simkit.graph.nodes import Node
 from simkit.graph.steps import Steps
 from simkit.graph.tables import Chart
-from simkit.graph.values import ENCOUNTER, SIDES, Kind, Owner, Single, Value, singles
+from simkit.graph.values import ENCOUNTER, Kind, Owner, Single, Value, singles
 from simkit.graph.work import MAKE_WHOLE, Work
 
 T = TypeVar("T")
@@ -162,11 +162,11 @@ class Encounter:
             raise work.mismatch(tree, result, f"`{setting.name}` is {like.kind.value}")
         if not setting.choices:
             return typed
+        whole = Expr(span=tree.span)  # not a Constant, so that a wrong word is a fault and not an error
         allowed = self.graph.false
         for choice in setting.choices:
-            allowed |= work.compare(
-                tree, "==", (Expr(span=tree.span),) * 2, typed, self.builder.plain(choice)
-            ).node
+            option = self.builder.plain(choice)
+            allowed |= work.compare(tree, "==", (whole, whole), typed, option).node
         outside = work.fault(~allowed, tree, f"{{}} is not one of the choices for `{setting.name}`", typed)
         return typed._replace(fault=work.first(typed.fault, outside))
 

@@ -1,11 +1,10 @@
 """What a name means where it is written: whose it is, and whether it is read during the steps or after."""
 
+from simkit.files.rules import SIDES
 from simkit.formula.syntax import Name
 from simkit.graph.column import Column
-from simkit.graph.values import ENCOUNTER, SIDES, Many, Owner, Single, Value
+from simkit.graph.values import ENCOUNTER, Many, Owner, Single, Value
 from simkit.graph.work import Work
-
-_ANY = "`count(…)`, `any(…)` or `[1]`"
 
 
 def read_name(work: Work, at: Name) -> tuple[Value, bool]:
@@ -98,5 +97,5 @@ def _wrong_owner(work: Work, at: Name, scope: str) -> Exception:
             spelling = f"`party.{key}` or `monsters.{key}`"
         return work.error(at, f"`{key}` belongs to a side", f"write {spelling}")
     members = f"{side}.members.{key}".lstrip(".")
-    advice = f"`{members}` lists them: use it with `max(…)`, `sum(…)`, {_ANY}"
+    advice = f"`{members}` lists them: use it with `max(…)`, `sum(…)`, `count(…)`, `any(…)` or `[1]`"
     return work.error(at, f"`{key}` belongs to each member", advice)

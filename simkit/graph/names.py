@@ -6,9 +6,9 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import NamedTuple
 
-from simkit.errors import Problem, SimkitError, did_you_mean
+from simkit.errors import MOST_PROBLEMS, Problem, SimkitError, did_you_mean
 from simkit.files.plan import Side
-from simkit.files.rules import ByTrait, Ruleset, Table
+from simkit.files.rules import ByTrait, Ruleset
 from simkit.formula.syntax import Call, Expr, Formula, Name, children, walk
 from simkit.graph.functions import FUNCTIONS
 from simkit.graph.nodes import in_order
@@ -34,14 +34,6 @@ class Mention(NamedTuple):
     formula: Formula
     at: Expr
     in_steps: bool  # inside `total`, `ever` or `last`
-
-
-def row_formulas(table: Table) -> Iterator[Formula]:
-    for row in table.rows:
-        if isinstance(row.result, Table):
-            yield from row_formulas(row.result)
-        elif isinstance(row.result, Formula):
-            yield row.result
 
 
 @lru_cache(maxsize=4096)
@@ -98,7 +90,7 @@ class Names:
 
     def _formulas(self) -> dict[str, list[Formula]]:
         rules = self.rules
-        formulas = {table_key(key): list(row_formulas(table)) for key, table in rules.tables.items()}
+        formulas = {table_key(key): table.formulas() for key, table in rules.tables.items()}
         for key, each in rules.definitions.items():
             formulas[key] = [each.start, each.formula] if each.start else [each.formula]
         if rules.repeat:
@@ -142,7 +134,7 @@ class Names:
             for key, value in group.traits.items():
                 if isinstance(value, ByTrait):
                     looked_up[key].append(value.trait)
-                    found[key] += self.only_settings(*row_formulas(value.table))
+                    found[key] += self.only_settings(*value.table.formulas())
                 elif isinstance(value, Formula):
                     found[key] += self.only_settings(value, traits=True)
         order = self._in_order(found, also=looked_up)
@@ -161,12 +153,12 @@ class Names:
 
     def _check_tables(self) -> None:
         for table in self.rules.tables.values():
-            self.only_settings(*row_formulas(table))
+            self.only_settings(*table.formulas())
 
     def check(self, *formulas: Formula) -> None:
         unknown = [self._unknown(each) for each in self.mentions(*formulas) if each.key not in self._known]
         if unknown:
-            raise SimkitError(*unknown[:20])
+            raise SimkitError(*unknown[:MOST_PROBLEMS])
 
     def _unknown(self, mention: Mention) -> Problem:
         key, formula, at, _ = mention

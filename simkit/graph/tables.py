@@ -1,6 +1,6 @@
 """Lowers look-ups in tables and labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from simkit.files.rules import Row, Table
@@ -17,16 +17,6 @@ NO_ROW = "has no row for {}"
 ROW_OPERATIONS = 20  # charged each time a row is written out, which tables that call tables multiply
 
 
-def leaves(table: Table) -> Iterator[Row]:
-    for row in table.rows:
-        yield from leaves(row.result) if isinstance(row.result, Table) else (row,)
-
-
-def depth(table: Table) -> int:
-    inner = table.rows[0].result
-    return 1 + depth(inner) if isinstance(inner, Table) else 1
-
-
 class Chart:
     """A table under one set of params. Rows without dice are worked out once, for every call."""
 
@@ -36,7 +26,7 @@ class Chart:
         self._rolled: set[Row] = set()
         self._lookups: dict[Table, Lookup] = {}
         self._results: dict[Row, Single] = {}
-        for row in leaves(table):
+        for row in table.leaves():
             if isinstance(row.result, Formula):
                 work = Lowering(encounter, row.result, table.name, ENCOUNTER, False)
                 self._results[row] = work.one(row.result.tree, "a table's row")
@@ -48,7 +38,7 @@ class Chart:
         self._typed = False
 
     def call(self, work: Work, at: Call) -> Value:
-        if len(at.arguments) != (levels := depth(self.table)):
+        if len(at.arguments) != (levels := self.table.depth):
             message = f"`{self.table.name}` takes {levels} {'key' if levels == 1 else 'keys'}"
             raise work.error(at, f"{message}, but has {len(at.arguments)}")
         keys = [work.value(part) for part in at.arguments]

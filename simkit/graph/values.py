@@ -71,13 +71,8 @@ class Owner(NamedTuple):
     side: int | None = None
     member: int | None = None
 
-    @property
-    def scope(self) -> str:
-        return "encounter" if self.side is None else "side" if self.member is None else "member"
-
 
 ENCOUNTER = Owner()
-SIDES = ("party", "monsters")
 
 
 def singles(value: Value) -> tuple[Single, ...]:

@@ -8,14 +8,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import accumulate, takewhile
-from pathlib import Path
 from typing import NamedTuple
 
 from simkit.errors import Place, SimkitError
 from simkit.exact.solver import TooLarge
 from simkit.files.plan import Setup
-from simkit.files.reading import shipped
-from simkit.files.rules import Figure, Plain, Setting
+from simkit.files.reading import is_shipped
+from simkit.files.rules import SIDES, Figure, Plain, Setting
 from simkit.files.values import as_typed
 from simkit.formula.parse import parse
 from simkit.formula.syntax import fold
@@ -23,7 +22,7 @@ from simkit.graph.builder import Builder
 from simkit.graph.encounter import Encounter
 from simkit.graph.names import REPEAT
 from simkit.graph.nodes import Node, RollKey, in_order
-from simkit.graph.values import SIDES, Kind, Owner, Single
+from simkit.graph.values import Kind, Owner, Single
 from simkit.linting.finding import Finding, about_key
 from simkit.linting.subjects import Subject
 from simkit.linting.unknowns import choices_of, one_of
@@ -85,7 +84,7 @@ def _is_as_shipped(subject: Subject) -> bool:
     rules, keys = subject.rules, _behind_acts_first(subject)
     keys += [key for key, each in rules.definitions.items() if each.in_steps and REPEAT in keys]
     formulas = (formula for key in keys for formula in subject.names.formulas.get(key, ()))
-    return all(Path(formula.place.file).parent == shipped("configs") for formula in formulas)
+    return all(is_shipped(formula.place.file) for formula in formulas)
 
 
 def _is_number(value: object) -> bool:

@@ -7,9 +7,10 @@ from simkit.files.rules import Row, Table
 from simkit.formula.syntax import fold
 from simkit.graph.names import table_key
 from simkit.linting.finding import Finding, about_key
-from simkit.linting.subjects import Subject, levels
+from simkit.linting.subjects import Subject
 from simkit.linting.unknowns import LookUp
 from simkit.linting.witnesses import Keys, missing_keys
+from simkit.study.cases import span_text
 
 MOST_KEYS = 6  # named in one message
 _ADD_ROWS = "add what is missing, or an `else` row"
@@ -53,7 +54,7 @@ def unreachable(subject: Subject) -> Iterator[Finding]:
 def may_have_gaps(subject: Subject, table: Table) -> bool:
     return any(
         0 in _rows_reached(subject, table, level) and not any(row.is_else for row in level.rows)
-        for level in levels(table)
+        for level in table.levels()
     )
 
 
@@ -67,7 +68,7 @@ def gaps(subject: Subject) -> Iterator[Finding]:
                 met |= keys
                 message = f"`{table.name}` has no row for {_listed(keys)}, which this can reach"
                 yield Finding("gap", table.name, formula.problem(at, message, _ADD_ROWS), table.place)
-        for level in levels(table):
+        for level in table.levels():
             yield from _between_rows(subject, table, level, [each for each in met if isinstance(each, int)])
 
 
@@ -77,9 +78,8 @@ def _between_rows(subject: Subject, table: Table, level: Table, told: list[int])
         inside = (each.reached & (each.key >= low) & (each.key <= high) for each in look_ups)
         matters = not look_ups or any(map(subject.bench.prover.can_hold, inside))
         if matters and not any(low <= each <= high for each in told):
-            message = (
-                f"`{table.name}` has no row for {_span(low, high)}, between `{before.key}` and `{after.key}`"
-            )
+            hole = span_text(low, high)
+            message = f"`{table.name}` has no row for {hole}, between `{before.key}` and `{after.key}`"
             yield about_key("gap", table.name, after.place, message, _ADD_ROWS)
 
 
@@ -98,14 +98,10 @@ def _holes(level: Table) -> list[tuple[Row, Row, int, int]]:
     return [] if is_a_list else holes
 
 
-def _span(low: int, high: int) -> str:
-    return str(low) if low == high else f"{low} to {high}"
-
-
 def _listed(keys: Keys) -> str:
     numbers = sorted(key for key in keys if isinstance(key, int))
     runs = ([*run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
-    parts = [_span(run[0][1], run[-1][1]) for run in runs]
+    parts = [span_text(run[0][1], run[-1][1]) for run in runs]
     parts += sorted(f"'{key}'" for key in keys if isinstance(key, str))
     if len(parts) > MOST_KEYS:
         parts[MOST_KEYS:] = ["others"]

@@ -16,12 +16,12 @@ from simkit.files.figures import default_figures
 from simkit.files.members import sources
 from simkit.files.plan import Setup
 from simkit.files.reading import read_file
-from simkit.files.rules import ByTrait, Deck, Definition, Figure, Row, Ruleset, Setting, Table
+from simkit.files.rules import ByTrait, Deck, Definition, Figure, Ruleset, Setting, Table
 from simkit.formula.syntax import Formula, fold
 from simkit.graph.builder import Builder
 from simkit.graph.encounter import Encounter
 from simkit.graph.folding import Graph
-from simkit.graph.names import Names, row_formulas
+from simkit.graph.names import Names
 from simkit.linting.proof import Prover
 from simkit.linting.unknowns import AnyEncounter, ordinary_setup
 from simkit.study.claims import covers
@@ -65,7 +65,7 @@ class Subject:
         """Rolled traits and head counts."""
         groups = {group for setup in self.setups for group in setup.party + setup.monsters}
         values = [value for group in groups for value in (group.count, *group.traits.values())]
-        rows = [each for value in values if isinstance(value, ByTrait) for each in row_formulas(value.table)]
+        rows = [each for value in values if isinstance(value, ByTrait) for each in value.table.formulas()]
         return rows + [value for value in values if isinstance(value, Formula)]
 
     @cached_property
@@ -87,7 +87,7 @@ class Subject:
         declared += rules.decks.values()
         return {
             *(each.place for each in declared),
-            *(row.place for table in tables for row in all_rows(table)),
+            *(row.place for table in tables for level in table.levels() for row in level.rows),
             *map(place_of, rules.definitions.values()),
             *(formula.place for formulas in self.names.formulas.values() for formula in formulas),
             *rules.intended.values(),
@@ -105,17 +105,6 @@ class Subject:
 def place_of(definition: Definition) -> Place:
     place = definition.formula.place
     return Place(place.file, place.keys[:-1], place.document) if definition.start else place
-
-
-def levels(table: Table) -> Iterator[Table]:
-    yield table
-    for row in table.rows:
-        if isinstance(row.result, Table):
-            yield from levels(row.result)
-
-
-def all_rows(table: Table) -> Iterator[Row]:
-    return (row for level in levels(table) for row in level.rows)
 
 
 def ruleset_subject(bench: Bench, rules: Ruleset, near: Path) -> Subject:

@@ -10,7 +10,7 @@ from simkit.excerpt import shown_path
 from simkit.files.bestiary import Creature
 from simkit.files.entries import Entry
 from simkit.files.pieces import SCOPES
-from simkit.files.reading import shipped
+from simkit.files.reading import is_shipped
 from simkit.files.rules import Definition, Ruleset, Setting
 from simkit.files.values import as_typed
 from simkit.show.text import BLANK, GAP, WIDTH, Block, Cell, Sheet, Words, widest
@@ -29,12 +29,10 @@ class Page(NamedTuple):
 def everything(rulesets: Sequence[tuple[str, str, Path]], creatures: Sequence[Creature]) -> Page:
     """Each ruleset comes as its name, title and file."""
     blocks: list[Block] = []
-    for is_shipped, whose in ((False, "Your"), (True, "Shipped")):
-        titles = [
-            (name, _one_line(title)) for name, title, file in rulesets if _is_shipped(file) == is_shipped
-        ]
+    for shipped, whose in ((False, "Your"), (True, "Shipped")):
+        titles = [(name, _one_line(title)) for name, title, file in rulesets if is_shipped(file) == shipped]
         blocks += _section(f"{whose} rulesets", titles)
-        if names := [each.name for each in creatures if _is_shipped(Path(each.place.file)) == is_shipped]:
+        if names := [each.name for each in creatures if is_shipped(each.place.file) == shipped]:
             blocks += [BLANK, Words(f"{whose} creatures", "bold"), _in_columns(names)]
     blocks += [BLANK, Words("`simkit show NAME` tells more of any of these.")]
     rows = [("ruleset", name, title, str(file)) for name, title, file in rulesets]
@@ -124,10 +122,6 @@ def _trait(entry: Entry) -> str:
         return entry.typed
     rows = (f"{row.name}: {row.typed}" for key, row in entry.value.items() if key != "by")
     return f"by {entry.value['by'].typed} ({'; '.join(rows)})"
-
-
-def _is_shipped(file: Path) -> bool:
-    return file.parent == shipped("configs")
 
 
 def _one_line(text: str) -> str:

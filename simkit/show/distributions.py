@@ -1,11 +1,13 @@
 """Lays distributions out as bars."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from itertools import accumulate, groupby
 
 from simkit.show import numbers
 from simkit.show.text import BLANK, GAP, WIDTH, Block, Cell, Sheet, Words, widest
 from simkit.study.estimates import Estimate, wilson
+from simkit.study.grids import round_length
 from simkit.study.results import Row
 
 MOST_BARS = 50
@@ -54,8 +56,7 @@ def _runs(rows: Sequence[Row]) -> list[list[Row]]:
     last = len(rows) - sum(total <= TAIL for total in accumulate(reversed(chances)))
     middle = rows[first:last]
     span = (middle[-1].outcome or 0) - (middle[0].outcome or 0)
-    lengths = (each * 10**power for power in range(20) for each in (1, 2, 5))
-    length = 1 if len(middle) <= MOST_BARS else next(each for each in lengths if span // each < MOST_BARS)
+    length = 1 if len(middle) <= MOST_BARS else round_length(0, span, MOST_BARS)
     runs = (list(run) for _, run in groupby(middle, lambda row: (row.outcome or 0) // length))
     return [run for run in (list(rows[:first]), *runs, list(rows[last:])) if run]
 
@@ -63,7 +64,7 @@ def _runs(rows: Sequence[Row]) -> list[list[Row]]:
 def _outcomes(rows: Sequence[Row], whole: bool) -> Sheet:
     runs = [[row] for row in rows] if whole or len(rows) <= MOST_BARS else _runs(rows)
     names = [f"{run[0].outcome}" + (f" to {run[-1].outcome}" if run[1:] else "") for run in runs]
-    chances = [list(accumulate((row.estimate for row in run), either))[-1] for run in runs]
+    chances = [reduce(either, (row.estimate for row in run)) for run in runs]
     at_least = [numbers.best(each, True, margin=False) for each in accumulate(reversed(chances), either)]
     return bars("outcome", names, chances, {"at least": ["100%", *at_least[-2::-1]]}, labels=0)
 

@@ -13,10 +13,10 @@ from simkit.show.marks import Mark, is_numeric
 from simkit.show.pictures import Chooser, Gallery, Picture, case_name, gallery, grouped, part_shown, short
 from simkit.show.pivots import evenly
 from simkit.show.tuning import match_up
-from simkit.study.cases import label_text
+from simkit.study.cases import settings_text, span_text
 from simkit.study.claims import wording
 from simkit.study.estimates import Estimate, wilson
-from simkit.study.grids import round_length, span_text
+from simkit.study.grids import round_length
 from simkit.study.results import Figures, Row
 from simkit.study.tuning import Candidate, Ranking
 
@@ -133,9 +133,7 @@ def _against_goal(ranking: Ranking, goal: Claim) -> Picture:
 
     def mark(candidate: Candidate) -> Mark:
         worst = candidate.worst(goal)
-        name = ", ".join(
-            f"{short(key)} = {label_text(label)}" for key, label in zip(keys, candidate.labels, strict=True)
-        )
+        name = ", ".join(settings_text(map(short, keys), candidate.labels))
         about = f"{goal.metric}\n{name}\n{match_up(ranking, worst) if worst else ''}"
         return Mark(name, about, worst.estimate if worst else Estimate(), is_chance)
 

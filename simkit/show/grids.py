@@ -9,9 +9,9 @@ from simkit.graph.values import Kind
 from simkit.show import numbers
 from simkit.show.results import case_of
 from simkit.show.text import BLANK, GAP, WIDTH, Block, Cell, Sheet, Words, widest
-from simkit.study.cases import label_text
+from simkit.study.cases import label_text, span_text
 from simkit.study.estimates import Estimate
-from simkit.study.grids import MOST_BANDS, Squares, Weights, merged, round_length, span_text
+from simkit.study.grids import MOST_BANDS, Squares, Weights, merged, round_length
 from simkit.study.results import Row
 
 # Each is a pale and a strong style. Neither pair of hues is lost on colour-blind eyes.
@@ -22,6 +22,7 @@ TONES = {
     "below": ("black on #d7ffd7", "black on #87d7af"),
 }
 _GAINS = {"party": "the party gains", "monsters": "the monsters gain"}
+_UNSETTLED = {Kind.TEXT: "its likeliest word", Kind.TRUTH: "the chance of yes"}
 _OTHER = {"party": "monsters", "monsters": "party"}
 
 
@@ -124,9 +125,7 @@ class Layout:
         if any(len(band.values) > 1 for band in (*grid.rows, *grid.columns)):
             yield "Rolls with many values are shown in bands."
         if any(len(cell) > 1 for cell in cells):
-            shown = {Kind.TEXT: "its likeliest word", Kind.TRUTH: "the chance of yes"}.get(
-                grid.kind, "the mean"
-            )
+            shown = _UNSETTLED.get(grid.kind, "the mean")
             yield f"Where the two rolls do not settle it, a cell shows {shown}."
         if grid.method == "sampled":
             yield f"Sampled from {grid.experiment.trials:,} encounters, seed {grid.experiment.seed}."

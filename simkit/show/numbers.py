@@ -5,7 +5,6 @@ from math import ceil, floor, log10
 
 from simkit.study.estimates import FLOAT_MARGIN, Estimate
 from simkit.study.evidence import Number
-from simkit.study.results import fraction_text
 
 NOTHING = "-"
 LONGEST_FRACTION = 10**10  # a denominator that is still worth reading
@@ -92,7 +91,8 @@ def brief(estimate: Estimate, is_chance: bool, signed: bool = False) -> str:
 def fraction(estimate: Estimate) -> str:
     """Empty unless there is one short enough to read."""
     found = estimate.fraction
-    return "" if found is None or found.denominator >= LONGEST_FRACTION else fraction_text(found)
+    is_short = found is not None and found.denominator < LONGEST_FRACTION
+    return (is_short and estimate.fraction_text) or ""
 
 
 def with_fraction(estimate: Estimate, is_chance: bool) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from simkit.graph.values import SIDES
+from simkit.files.rules import SIDES
 from simkit.show.text import BLANK, Block, Words
 from simkit.study.cases import describe
 from simkit.study.tracing import Entry, Line, Replay

@@ -45,6 +45,10 @@ def label_text(label: Label) -> str:
     return str(label).lower() if isinstance(label, bool) else str(label)
 
 
+def span_text(low: int, high: int) -> str:
+    return str(low) if low == high else f"{low} to {high}"
+
+
 def settings_text(keys: Iterable[str], labels: Iterable[Label]) -> list[str]:
     return [f"{key} = {label_text(label)}" for key, label in zip(keys, labels, strict=True)]
 

@@ -1,5 +1,6 @@
 """From evidence to figures, with their intervals."""
 
+from decimal import Decimal
 from fractions import Fraction
 from math import expm1, hypot, sqrt
 from typing import NamedTuple
@@ -26,6 +27,18 @@ class Estimate(NamedTuple):
     @property
     def fraction(self) -> Fraction | None:
         return self.exact if isinstance(self.exact, Fraction) else None
+
+    @property
+    def fraction_text(self) -> str | None:
+        if self.fraction is None:
+            return None
+        # Through Decimal, because `str` refuses an int of more than 4,300 digits.
+        top, bottom = Decimal(self.fraction.numerator), Decimal(self.fraction.denominator)
+        return f"{top}" if bottom == 1 else f"{top}/{bottom}"
+
+    @property
+    def method(self) -> str:
+        return "exact" if self.is_solved else "sampled"
 
 
 def wilson(successes: float, trials: int, z: float = Z95) -> tuple[float, float]:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 
 from simkit.errors import Problem, SimkitError
+from simkit.files.rules import SIDES
 from simkit.graph.encounter import Encounter
 from simkit.graph.faults import Site
 from simkit.graph.nodes import Node
-from simkit.graph.values import SIDES, Kind, Many, Owner, Value, singles
+from simkit.graph.values import Kind, Many, Owner, Value, singles
 
 MOST_ENTRIES = 12
 
@@ -35,11 +36,8 @@ def spelt(value: Value, known: Mapping[Node, int]) -> str:
 def owner_name(owner: Owner) -> str:
     if owner.side is None:
         return "the encounter"
-    return (
-        f"the {SIDES[owner.side]}"
-        if owner.member is None
-        else f"member {owner.member + 1} of the {SIDES[owner.side]}"
-    )
+    side = f"the {SIDES[owner.side]}"
+    return side if owner.member is None else f"member {owner.member + 1} of {side}"
 
 
 def site_message(site: Site, known: Mapping[Node, int]) -> str:
@@ -61,15 +59,12 @@ def explain(
     site = encounter.builder.sites[number - 1]
     names = {name: value for name, value in site.names if len(singles(value)) <= MOST_ENTRIES}
     nodes = [node for value in (*site.culprits, *names.values()) for node in nodes_of(value)]
-    steps = encounter.steps
-    in_steps = steps is not None and site.stepped
-    if steps and in_steps:
+    steps = encounter.steps if site.stepped else None
+    if steps:
         nodes.append(steps.loop.step)
-    known = dict(
-        zip(nodes, values_of(steps.at_fault(number, nodes) if steps and in_steps else nodes), strict=True)
-    )
+    known = dict(zip(nodes, values_of(steps.at_fault(number, nodes) if steps else nodes), strict=True))
     place = [f"for {owner_name(site.owner)}"] if site.owner.side is not None else []
-    place += [f"in step {known[steps.loop.step]}"] if steps and in_steps else []
+    place += [f"in step {known[steps.loop.step]}"] if steps else []
     notes = [", ".join([when, *place])]
     if names:
         notes.append(", ".join(f"{name} = {spelt(value, known)}" for name, value in names.items()))

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from simkit.errors import Place, error
 from simkit.files.experiment import Experiment
 from simkit.files.figures import has_outcome
-from simkit.files.rules import Definition, Figure, Ruleset
+from simkit.files.rules import SIDES, Definition, Figure, Ruleset
 from simkit.formula.parse import parse
 from simkit.formula.syntax import Call, Chance, Dice, Expr, Formula, Given, walk
 from simkit.graph.encounter import Encounter
-from simkit.graph.names import FROM_A_DECK, row_formulas
+from simkit.graph.names import FROM_A_DECK
 from simkit.graph.nodes import ROLLS, in_order
-from simkit.graph.values import SIDES, Kind, Single
+from simkit.graph.values import Kind, Single
 
 UNSTATED = "0"  # what a bare ruleset reports if it names nothing
 
@@ -112,7 +112,7 @@ def _first_die(formula: Formula, rules: Ruleset) -> Expr | None:
         if not isinstance(part, Call):
             return isinstance(part, Dice | Chance)
         if table := rules.tables.get(part.key):
-            return any(_first_die(row, rules) for row in row_formulas(table))
+            return any(_first_die(row, rules) for row in table.formulas())
         return part.key in (*FROM_A_DECK, "pick")
 
     return next(filter(rolls, walk(formula.tree)), None)

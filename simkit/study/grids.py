@@ -17,7 +17,7 @@ from simkit.graph.nodes import Node
 from simkit.graph.values import Kind, Single
 from simkit.progress import Progress
 from simkit.study.batch import Task
-from simkit.study.cases import Case, in_case, label_text
+from simkit.study.cases import Case, in_case, span_text
 from simkit.study.estimates import Estimate, estimate
 from simkit.study.evidence import Evidence, Sample, Solved
 from simkit.study.grid_formulas import GridFormulas, grid_formulas, net
@@ -30,6 +30,7 @@ MOST_COMBINATIONS = 1_000_000  # of row, column and figure, when sampling
 
 Weights = dict[int, int | float]  # of each outcome
 Method = Literal["fractions", "floats", "sampled"]
+Gainer = Literal["party", "monsters"]
 Joint = dict[tuple[int, ...], int | float]
 
 
@@ -51,9 +52,7 @@ class Squares:
     pairs: dict[tuple[int, int], Weights]  # by the two rolls, where they can come up together
     rows: list[Band]
     columns: list[Band]
-    gainer: (
-        Literal["party", "monsters"] | None
-    )  # who acts first where the figure is above 0, if that is fixed
+    gainer: Gainer | None  # who acts first where the figure is above 0, if that is fixed
 
     def cell(self, row: Band, column: Band) -> Weights:
         return merged(self.pairs.get((a, b), {}) for a in row.values for b in column.values)
@@ -125,7 +124,7 @@ def _lead(encounter: Encounter) -> Node:
     return encounter.graph.false
 
 
-def _gainer(joint: Joint) -> Literal["party", "monsters"] | None:
+def _gainer(joint: Joint) -> Gainer | None:
     agrees = {(outcome > 0) == (lead > 0) for *_, outcome, lead in joint if outcome and lead}
     return "monsters" if agrees == {True} else "party" if agrees == {False} else None
 
@@ -156,9 +155,8 @@ def _sampled(experiment: Experiment, nodes: Sequence[Node], figure: Figure, prog
     counted = pl.DataFrame(schema=dict.fromkeys([*names, "count"], pl.Int64))
     progress.begin(experiment.trials)
     try:
-        for part in Sampler(nodes[0].graph, experiment.seed, progress).columns(
-            distinct, range(experiment.trials)
-        ):
+        sampler = Sampler(nodes[0].graph, experiment.seed, progress)
+        for part in sampler.columns(distinct, range(experiment.trials)):
             rolled = pl.DataFrame([part[distinct.index(node)] for node in nodes], names, orient="col")
             both = pl.concat([counted, rolled.with_columns(count=1)], how="vertical_relaxed")
             counted = both.group_by(names).sum()
@@ -205,7 +203,3 @@ def round_length(low: int, high: int, most: int) -> int:
     """The shortest round length that cuts a range into at most so many runs."""
     lengths: Iterable[int] = (each * 10**power for power in range(21) for each in (1, 2, 5))
     return next(each for each in lengths if high // each - low // each < most)
-
-
-def span_text(low: int, high: int) -> str:
-    return label_text(low) if low == high else f"{low} to {high}"

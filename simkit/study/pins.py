@@ -13,7 +13,6 @@ from simkit.files.experiment import Experiment
 from simkit.files.reading import read_toml
 from simkit.study.cases import settings_text
 from simkit.study.estimates import Estimate
-from simkit.study.results import fraction_text
 
 FORMAT = 1
 FOLDER = Path("results", "pins")
@@ -53,8 +52,8 @@ def case_name(experiment: Experiment, variant: int, point: int) -> str:
 def _written(pin: Estimate) -> str:
     if pin.value is None:
         return NEVER
-    if pin.fraction is not None:
-        return fraction_text(pin.fraction)
+    if fraction := pin.fraction_text:
+        return fraction
     # A large figure keeps its decimals, or the rounding alone could fail a check.
     if pin.is_solved:
         return f"about {pin.value:{'.12g' if abs(pin.value) < 100 else '.10f'}}"

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
-from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
@@ -198,12 +196,6 @@ def _never(row: Evidence, among: list[Evidence]) -> Evidence:
     )
 
 
-def fraction_text(fraction: Fraction) -> str:
-    # Through Decimal, because `str` refuses an int of more than 4,300 digits.
-    top, bottom = Decimal(fraction.numerator), Decimal(fraction.denominator)
-    return f"{top}" if bottom == 1 else f"{top}/{bottom}"
-
-
 def label_columns(
     keys: Sequence[str], axes: Sequence[Sequence[Label]], points: Iterable[tuple[Label, ...]]
 ) -> list["pl.Series"]:
@@ -220,7 +212,6 @@ def frame(experiment: Experiment, rows: Sequence[Row], with_outcomes: bool = Fal
     import polars as pl
 
     found = [row.estimate for row in rows]
-    fractions = (each.fraction for each in found)
     return pl.DataFrame(
         [
             pl.Series("variant", [row.variant for row in rows], pl.String),
@@ -228,10 +219,8 @@ def frame(experiment: Experiment, rows: Sequence[Row], with_outcomes: bool = Fal
             pl.Series("metric", [row.metric for row in rows], pl.String),
             *([pl.Series("outcome", [row.outcome for row in rows], pl.Int64)] if with_outcomes else []),
             pl.Series("value", [each.value for each in found], pl.Float64),
-            pl.Series("method", ["exact" if each.is_solved else "sampled" for each in found], pl.String),
-            pl.Series(
-                "fraction", [None if each is None else fraction_text(each) for each in fractions], pl.String
-            ),
+            pl.Series("method", [each.method for each in found], pl.String),
+            pl.Series("fraction", [each.fraction_text for each in found], pl.String),
             pl.Series("sampled", [each.sampled for each in found], pl.Float64),
             pl.Series("low", [each.low for each in found], pl.Float64),
             pl.Series("high", [each.high for each in found], pl.Float64),
