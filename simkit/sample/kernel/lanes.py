@@ -56,18 +56,13 @@ def copy(target: int, source: int, size: int) -> None:
 
 @part
 def move_each(target: Any, to: Any, source: Any, out_of: Any, count: int) -> None:
-    for at in range(0, count - 3, 4):  # four at a time, so that the places load in pairs
-        a, b = source[out_of[at]], source[out_of[at + 1]]
-        c, d = source[out_of[at + 2]], source[out_of[at + 3]]
-        w, x, y, z = to[at], to[at + 1], to[at + 2], to[at + 3]
-        target[w], target[x], target[y], target[z] = a, b, c, d
-    for index in range(count & -4, count):
+    for index in range(count):
         target[to[index]] = source[out_of[index]]
 
 
 @part
 def move(target: int, to: int, source: int, out_of: int, count: int, width: int) -> None:
-    """`target[to] = source[out_of]`, for lists of places."""
+    """`target[to] = source[out_of]`, for lists of places, strictly in turn: a lane may move twice."""
     there, here = pointer(to, uint32), pointer(out_of, uint32)
     if width == 1:
         move_each(pointer(target, int8), there, pointer(source, int8), here, count)
