@@ -205,3 +205,34 @@ def test_a_pipe_is_not_opened():
 )
 def test_a_number_that_would_wrap_round_is_refused(line):
     assert "fit in 64 bits" in refusal(RULES + line)
+
+
+@pytest.mark.parametrize(
+    ("typed", "number"), [("1-3", 3), ("1–4", 4), ("3 in 6", 3), ("3-in-6", 3), ("40%", 40)]
+)
+def test_a_trait_in_a_books_wording_is_told_its_number(typed, number):
+    with pytest.raises(SimkitError, match=f"write `surprises_on = {number}`"):
+        load_experiment({"ruleset": "adnd1e", "party": {"surprises_on": typed}})
+
+
+def test_a_windows_path_that_toml_has_broken_names_the_backslash():
+    with pytest.raises(SimkitError, match="a backslash in double quotes"):
+        load_experiment({"ruleset": "configs\new.toml"})
+
+
+def test_a_goal_cannot_leave_some_candidates_out():
+    goal = {"metric": "even", "is": 0.5, "where": {"params.cap": [1, 2]}}
+    with pytest.raises(SimkitError, match=r"names `params\.cap`, which is being tuned"):
+        load_experiment(
+            {"ruleset": "ranges", "tune": {"vary": {"params.cap": "0..3"}, "goals": [goal]}}, tuning=True
+        )
+
+
+def test_a_misspelt_trait_in_a_bestiary_is_refused_unless_some_ruleset_has_it(tmp_path):
+    (tmp_path / "configs").mkdir()
+    (tmp_path / "configs/bestiary.toml").write_text("[sneak]\nsuprises_on = 5\nwings = 2\n", encoding="utf-8")
+    (tmp_path / "trial.toml").write_text('ruleset = "adnd1e"\nparty.members = "sneak"\n', encoding="utf-8")
+    with pytest.raises(SimkitError, match=r"(?s)bestiary\.toml:2:1.*did you mean `surprises_on`"):
+        load_experiment(tmp_path / "trial.toml")
+    (tmp_path / "configs/mine.toml").write_text("[traits]\nsuprises_on = 1\n", encoding="utf-8")
+    assert load_experiment(tmp_path / "trial.toml").setup(0, 0).party[0].traits["surprises_on"] == 2

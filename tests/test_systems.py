@@ -441,3 +441,8 @@ def test_page_lists_each_experiment():
     folder = ROOT / "experiments"
     shipped = {path.relative_to(folder).as_posix() for path in folder.rglob("*.toml")}
     assert set(re.findall(r"^\| `(\S+\.toml)` \|", PAGE, re.MULTILINE)) == shipped
+
+
+def test_a_side_of_ten_monks_is_solved_exactly():
+    experiment = {"ruleset": "adnd1e", "party": {"members": "10 monk"}, "report": ["party.surprised"]}
+    assert simkit.run(experiment, engine="exact").rows()[0].estimate.exact == Fraction(33, 100) ** 10

@@ -143,6 +143,12 @@ class Rows:
             raise entry.error(
                 "`[tune]` has no goals", "add a `[[tune.goals]]` block, with a `metric` and a bound"
             )
+        for goal in goals:
+            if narrowed := [key for key in varied if key in goal.where]:
+                help = "a goal holds for every candidate; to try fewer, change `vary`"
+                raise goal.place.error(
+                    f"this goal's `where` names `{narrowed[0]}`, which is being tuned", help
+                )
         return Tuning(tuple(varied), prefer if key else None, key, goals, entry.place)
 
 

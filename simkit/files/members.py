@@ -8,7 +8,7 @@ from typing import Any
 
 from simkit import limits
 from simkit.errors import Place, SimkitError, gather
-from simkit.files.bestiary import Bestiary, Creature
+from simkit.files.bestiary import Bestiary, Creature, refuse_misspelt
 from simkit.files.entries import Entry, read_number
 from simkit.files.plan import Group, Side
 from simkit.files.rules import MEMBER_KEYS, ByTrait, Setting, TraitValue
@@ -129,6 +129,8 @@ def sources(given: dict[str, Entry]) -> set[str]:
 
 def build_side(members: tuple[Member, ...], side: dict[str, Entry], declared: dict[str, Setting]) -> Side:
     def group(member: Member) -> Group:
+        if member.creature:
+            refuse_misspelt(member.creature, declared)
         traits = _Traits(member.given(side, declared), declared)
         values = dict(zip(declared, gather(traits.value, declared), strict=True))
         return Group(member.name, member.count, values, member.place)

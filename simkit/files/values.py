@@ -1,5 +1,6 @@
 """Reads params and traits: their declarations, and the values that are given to them."""
 
+import re
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
@@ -8,6 +9,7 @@ from simkit import limits
 from simkit.files.entries import Entry, read_number
 from simkit.files.rules import ByTrait, Plain, Setting, TraitValue
 from simkit.files.tables import read_table
+from simkit.formula.spelling import plain
 from simkit.formula.syntax import fold
 
 
@@ -72,8 +74,19 @@ def trait_value(setting: Setting, entry: Entry) -> TraitValue:
         return by_trait(entry, labels=isinstance(setting.default, str))
     is_number = not isinstance(setting.default, bool | str)
     if is_number and isinstance(entry.value, str) and read_number(entry.value) is None:
+        _refuse_book_wording(setting, entry)
         return entry.formula()
     return value_of(setting, entry)
+
+
+def _refuse_book_wording(setting: Setting, entry: Entry) -> None:
+    """`1-3`, `3 in 6` and `40%` each stand for one number, which a formula's own advice would not give."""
+    text = plain(entry.typed)
+    if found := re.fullmatch(r"1 ?- ?([0-9]+)|([0-9]+)[ -]in[ -][0-9]+|([0-9]+) ?%", text, re.IGNORECASE):
+        number = next(filter(None, found.groups()))
+        raise entry.not_a(
+            "a number", f"for {text}, write `{setting.name} = {number}`; for a roll, write dice"
+        )
 
 
 def by_trait(entry: Entry, *, labels: bool) -> ByTrait:

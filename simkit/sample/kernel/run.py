@@ -1,6 +1,7 @@
 """Steps through a program, a tile of encounters at a time."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
@@ -90,7 +91,12 @@ def _kernel(sources: str) -> Kernel:
                         return 0
         return 1
 
-    return cast(Kernel, njit(int64(*[int64] * 6), cache=True, **OPTIONS)(run))
+    kernel = njit(**OPTIONS)(run)
+    with suppress(RuntimeError):  # there is no folder at all that Numba may write to
+        kernel.enable_caching()
+    kernel.compile(int64(*[int64] * 6))
+    kernel.disable_compile()
+    return cast(Kernel, kernel)
 
 
 class _Compiling(Listener):  # type: ignore[misc]
