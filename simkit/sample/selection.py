@@ -76,7 +76,7 @@ class Selector:
     """`given` holds the nodes that this program does not work out itself."""
 
     def __init__(self, roots: Sequence[Node], given: dict[Node, Task]) -> None:
-        self._tasks = dict(given)
+        self._given, self._tasks = given, dict(given)
         self._plans: dict[Node, tuple[Tree, int, list[Node]]] = {}
         order = in_order(roots, lambda node: () if node in given else node.args)
         self._uses = Counter([*roots, *(arg for node in order if node not in given for arg in node.args)])
@@ -127,6 +127,13 @@ class Selector:
     def operand(self, node: Node, lanes: int) -> Task | Constant:
         if node.fixed:
             return Constant(node.low, lanes)
+        if (
+            node.op in _WRAPPING[:3]
+            and width(node) > lanes >= max(map(width, node.args))
+            and node not in self._given
+        ):
+            # Only the low bytes are wanted, so nothing need be widened.
+            return self._planned(_PLAIN[node.op], lanes, list(node.args))
         if node not in self._tasks:
             for each in in_order([node], self._reads):
                 if each not in self._tasks and not each.fixed:
@@ -154,7 +161,7 @@ class Selector:
         wide_enough = next(each for each in TOTALS[pattern][lanes] if most.bit_length() < 8 * each)
         return Task(
             Instruction(pattern, lanes, wide_enough),
-            tuple(self.operand(node, lanes) for node in nodes),
+            tuple(self.register(node, lanes) for node in nodes),
             0,
             total,
         )

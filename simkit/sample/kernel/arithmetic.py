@@ -1,6 +1,7 @@
 """Each instruction that works on values, as a loop over vectors."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -43,6 +44,9 @@ class Loop(Vectors):
             super().__init__(fields.b, VECTOR // (width if self.op in TALLIES else max(width, result)))
         self.widths = [width if leaf == VALUE else 1 for leaf in leaves(instruction.pattern)]
         self.operands = [fields.operand(*each) for each in enumerate(self.widths)]
+        if self.op in (Extra.SUM, Extra.DOT):  # never given constants, so they need not allow for them
+            starts = (fields.address(OPERANDS + at) for at in range(len(self.widths)))
+            self.operands = [partial(self.at, start, width=width) for start in starts]
         self.result = fields.address()
         # Read before the loop, where no store can be thought to change them.
         self.first, self.second = fields.address(OPERANDS), fields.address(OPERANDS + 1)
@@ -78,17 +82,17 @@ class Loop(Vectors):
     def _tally(self, lanes: Any) -> None:
         """The instruction's `result` is the width that one tile's total needs."""
         b, bits = self.b, 8 * self.instruction.result
-        partial = cgutils.alloca_once_value(b, ir.Constant(self.of(bits), None))
+        running = cgutils.alloca_once_value(b, ir.Constant(self.of(bits), None))
         whole = b.and_(lanes, I64(-self.lanes))
         with cgutils.for_range_slice(b, I64(0), whole, I64(self.lanes)) as (lane, _):
-            b.store(b.add(b.load(partial), self.sized(self._work(lane), bits)), partial)
+            b.store(b.add(b.load(running), self.sized(self._work(lane), bits)), running)
         if self.lanes > 1:
             with b.if_then(b.icmp_signed("<", whole, lanes), likely=False):
                 left = self.spread(b.trunc(b.sub(lanes, whole), ir.IntType(8)))
                 counted = b.icmp_unsigned("<", ir.Constant(self.of(8), list(range(self.lanes))), left)
                 last = self.multiply(counted, self.sized(self._work(whole), bits))
-                b.store(b.add(b.load(partial), last), partial)
-        total = self.reduce("add", self.sized(b.load(partial), max(bits, 16)))
+                b.store(b.add(b.load(running), last), running)
+        total = self.reduce("add", self.sized(b.load(running), max(bits, 16)))
         tally = b.inttoptr(self.result, TALLY.as_pointer())
         b.store(b.add(b.load(tally, align=8), b.sext(total, TALLY)), tally, align=8)
 
