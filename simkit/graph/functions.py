@@ -61,10 +61,14 @@ def _combined(work: Work, at: Call) -> Value:
     return result._replace(fault=work.first(*faults, result.fault))
 
 
-def _truths(work: Work, at: Call, absent: int = 0) -> tuple[list[Node], Node]:
+def _truths(work: Work, at: Call, absent: int = 0) -> tuple[tuple[Node, ...], Node]:
     listed = work.listed(at.arguments[0], f"`{at.key}`")
     work.condition(at.arguments[0], listed.entries[0])
-    return [there.select(each.node, absent) for each, there in listed.with_presence()], any_in(listed)
+    return work.encounter.builder.once(("truths", listed, absent), _filled_out, listed, absent)
+
+
+def _filled_out(listed: Many, absent: int) -> tuple[tuple[Node, ...], Node]:
+    return tuple(there.select(each.node, absent) for each, there in listed.with_presence()), any_in(listed)
 
 
 def _any(work: Work, at: Call) -> Value:
@@ -92,9 +96,9 @@ def _first(work: Work, at: Call) -> Value:
 
 def _pick(work: Work, at: Call) -> Value:
     truths, fault = _truths(work, at)
-    options = crowds.so_far(work, tuple(truths))[-1]
+    options = crowds.so_far(work, truths)[-1]
     nth = work.graph.choice(work.roll_key(f"pick{at.site}"), options).at_most(options)
-    return work.number(crowds.nth_true(work, tuple(truths), nth), fault)
+    return work.number(crowds.nth_true(work, truths, nth), fault)
 
 
 def _matches(work: Work, at: Call) -> Value:

@@ -13,6 +13,8 @@ class Kind(Enum):
     TEXT = "text"
     FRACTION = "a fraction"
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and values are hashed very often
+
 
 class Words(NamedTuple):
     """What a text value may be: each word's number and spelling."""
@@ -52,6 +54,10 @@ class Many(NamedTuple):
     size: Node
     fault: Node  # of the list itself; each entry has its own
     highest_first: bool = False
+
+    def __hash__(self) -> int:
+        """Quick however long it is, since each member of a side looks the same list up."""
+        return hash((self.entries[0], self.entries[-1], self.size))
 
     @property
     def kind(self) -> Kind:

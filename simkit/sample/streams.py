@@ -30,7 +30,7 @@ def die(key: RollKey, index: int, throw: str, faces: Node) -> Node:
     """One throw of one die of a term. Rolled faces give what constant ones would."""
     if faces.high <= 1:
         return faces.graph.true
-    possible = [faces.low] if faces.fixed else few_values(faces)
+    possible = [faces.low] if faces.fixed else None if key.stepped else few_values(faces)
     shared = [] if key.stepped else [each for each in SHARING if faces.low <= each <= faces.high]
     shared = [each for each in shared if possible is None or each in possible]
     options = [
