@@ -1,9 +1,10 @@
 """Finds creatures by name, however it is spelt, along with those that they are `like`."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,8 @@ def creatures_at_hand(near: Path, file: Path | None = None) -> list[Creature]:
     return [found[key] for key in sorted(found)]
 
 
-def refuse_misspelt(creature: Creature, declared: Collection[str]) -> None:
+@lru_cache(maxsize=1024)  # a sweep over traits builds the same creatures at every point
+def refuse_misspelt(creature: Creature, declared: tuple[str, ...]) -> None:
     """A ruleset ignores other rulesets' traits, but not a near miss of its own that none of them has."""
     unset = [key for key in declared if key not in creature.traits]
     for key, entry in creature.traits.items():

@@ -130,7 +130,7 @@ def sources(given: dict[str, Entry]) -> set[str]:
 def build_side(members: tuple[Member, ...], side: dict[str, Entry], declared: dict[str, Setting]) -> Side:
     def group(member: Member) -> Group:
         if member.creature:
-            refuse_misspelt(member.creature, declared)
+            refuse_misspelt(member.creature, tuple(declared))
         traits = _Traits(member.given(side, declared), declared)
         values = dict(zip(declared, gather(traits.value, declared), strict=True))
         return Group(member.name, member.count, values, member.place)

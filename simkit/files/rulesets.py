@@ -72,7 +72,7 @@ def is_path(reference: str) -> bool:
 
 def path_from(folder: Path, reference: Entry) -> Path:
     """A path is from the file that names it. One typed outside any file may be from the current folder."""
-    if not reference.text().isprintable() and set(reference.text()) & set("\b\t\n\f\r"):
+    if set(reference.text()) & set("\b\t\n\f\r"):
         raise reference.error(
             "a backslash in double quotes has broken this path", "write `/` between folders"
         )

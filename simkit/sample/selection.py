@@ -8,6 +8,7 @@ from itertools import product
 from math import prod
 from typing import Any, NamedTuple
 
+from simkit.graph.folding import ARITHMETIC
 from simkit.graph.nodes import Node, Op, in_order
 from simkit.graph.ranges import width_of
 from simkit.sample.instructions import (
@@ -30,7 +31,7 @@ from simkit.sample.instructions import (
     leaves,
 )
 
-_WRAPPING = (Op.ADD, Op.SUB, Op.MUL, Op.SELECT)  # right in the result's width, however wide the operands
+_WRAPPING = (*ARITHMETIC, Op.SELECT)  # right in the result's width, however wide the operands
 _EITHER_ORDER = (Op.ADD, Op.MUL, Op.AND, Op.OR, Op.MIN, Op.MAX)
 _PLAIN = {pattern[0]: pattern for pattern in PLAIN}
 _FUSED: dict[int, list[Tree]] = defaultdict(list)
@@ -128,7 +129,7 @@ class Selector:
         if node.fixed:
             return Constant(node.low, lanes)
         if (
-            node.op in _WRAPPING[:3]
+            node.op in ARITHMETIC
             and width(node) > lanes >= max(map(width, node.args))
             and node not in self._given
         ):
